@@ -1,0 +1,137 @@
+"""How the book's figures, tables and printed sentences look."""
+
+import html
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+
+# Okabe and Ito's colour-blind-safe hues, with the pale ones darkened so that they
+# can label a line, and still read when dark mode inverts the figure.
+CL = {
+    "blue": "#0072B2",
+    "red": "#C9500A",
+    "green": "#008663",
+    "purple": "#B0558A",
+    "orange": "#BD8200",
+    "sky": "#3D9BD1",
+    "grey": "#74787E",
+    "faint": "#C9CDD2",
+    "ink": "#22262A",
+}
+# A kind of variable, or a method, has the same colour on every page.
+CL |= {"real": CL["blue"], "proxy": CL["green"], "weak": CL["orange"]}
+CL |= {"noise": CL["red"], "stepwise": CL["purple"], "ridge": CL["green"]}
+CL |= {"lasso": CL["blue"], "elastic net": CL["orange"]}
+
+# Colour never carries a kind alone.
+MARKER = {"real": "o", "proxy": "s", "weak": "D", "noise": "X"}
+DASH = {"real": "-", "proxy": "--", "weak": "-.", "noise": ":"}
+
+
+def setup() -> ModuleType:
+    """Apply the book's style to Matplotlib and pandas, and return ``pyplot``."""
+    cycle = [CL[hue] for hue in ("blue", "red", "green", "purple", "orange", "sky")]
+    style: dict[Any, Any] = {
+        "figure.figsize": (5.4, 3.3),
+        "figure.dpi": 120,
+        "figure.constrained_layout.use": True,
+        "font.size": 10,
+        "text.color": CL["ink"],
+        "axes.prop_cycle": plt.cycler(color=cycle),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": CL["grey"],
+        "axes.labelcolor": CL["ink"],
+        "axes.titlesize": 10,
+        "axes.titleweight": "bold",
+        "axes.titlelocation": "left",
+        "xtick.color": CL["grey"],
+        "ytick.color": CL["grey"],
+        "xtick.labelcolor": CL["ink"],
+        "ytick.labelcolor": CL["ink"],
+        "xtick.labelsize": 9.5,
+        "ytick.labelsize": 9.5,
+        "lines.linewidth": 1.8,
+        "lines.markersize": 5,
+        "legend.frameon": False,
+        "legend.fontsize": 9.5,
+        "legend.handletextpad": 0.4,
+        "pdf.fonttype": 42,
+        "svg.hashsalt": "qmib",
+    }
+    plt.rcParams.update(style)
+    pd.set_option("display.width", 250)
+    pd.set_option("display.max_columns", 40)
+    pd.set_option("display.max_rows", 600)
+    pd.set_option("display.max_colwidth", None)
+    pd.set_option("display.html.use_mathjax", False)  # a $ in a name is a $
+    return plt
+
+
+def panels(count: int = 2, height: float = 3.1) -> list[Axes]:
+    """Return axes that sit side by side on a desktop and stack on a phone.
+
+    Each is a figure of its own, so that no panel has to shrink to fit.
+    """
+    return [plt.subplots(figsize=(3.6, height))[1] for _ in range(count)]
+
+
+def label(
+    ax: Axes,
+    text: str,
+    x: float,
+    y: float,
+    colour: str = CL["ink"],
+    shift: tuple[float, float] = (5, 0),
+    **style: Any,
+) -> None:
+    """Write ``text``, as typed, ``shift`` points away from the point (x, y)."""
+    across = "left" if shift[0] > 0 else "right" if shift[0] < 0 else "center"
+    up = "bottom" if shift[1] > 0 else "top" if shift[1] < 0 else "center"
+    style = {"ha": across, "va": up, "fontsize": 9.5, "parse_math": False} | style
+    ax.annotate(text, (x, y), shift, textcoords="offset points", color=colour, **style)
+
+
+def table(
+    frame: pd.DataFrame, formats: str | Mapping[str, str] = ".2f", rows: str = ""
+) -> pd.DataFrame:
+    """Return ``frame`` as text, ready to show.
+
+    ``formats`` is one format code for every decimal column, or a code for each
+    column by name (``".2f"`` for the rest). ``rows`` heads the row labels.
+    """
+
+    def as_text(column: pd.Series) -> pd.Series:
+        code = formats if isinstance(formats, str) else formats.get(column.name, ".2f")
+
+        def one(value: object) -> str:
+            if pd.isna(value):
+                return "–"
+            # "z" keeps a rounding error from showing as -0.00.
+            return format(value, f"z{code}") if isinstance(value, float) else str(value)
+
+        return column.map(one)
+
+    text = pd.DataFrame({name: as_text(frame[name]) for name in frame})
+    corner = rows or frame.index.name or "row"
+    return text.rename_axis(index=None, columns=corner)
+
+
+@dataclass(frozen=True, repr=False)
+class Prose:
+    """Sentences that a cell shows as ordinary paragraphs, with no markup applied."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return "\n\n".join(textwrap.fill(part, 76) for part in self.text.split("\n"))
+
+    def _repr_html_(self) -> str:
+        parts = "".join(f"<p>{html.escape(part)}</p>" for part in self.text.split("\n"))
+        return f'<div class="printed-prose tex2jax_ignore mathjax_ignore">{parts}</div>'

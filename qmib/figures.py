@@ -1,0 +1,170 @@
+"""Figures that several pages draw. Names always show as they were typed."""
+
+from collections.abc import Hashable, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
+
+from plotstyle import CL, DASH, MARKER, label
+from qmib.validation import CrossValidation
+
+LINE_HEIGHT = 0.068  # of a label, as a share of an ordinary panel
+
+
+def lambda_axis(ax: Axes) -> None:
+    """Give ``ax`` the logarithmic λ axis that every page uses."""
+    ax.set(xscale="log", xlabel="Penalty λ")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def label_ends(ax: Axes, ends: pd.Series, side: str = "right") -> None:
+    """Name lines in the margin, beside the heights in ``ends``, without overlaps."""
+    low, high = ax.get_ylim()
+    ends = ends.sort_values(kind="stable")
+    wanted = (ends.to_numpy() - low) / (high - low)
+    offsets = LINE_HEIGHT * np.arange(len(ends))
+    pushed_up = np.maximum.accumulate(wanted - offsets)
+    pushed_down = np.minimum.accumulate((wanted - offsets)[::-1])[::-1]
+    heights = ((pushed_up + pushed_down) / 2).clip(
+        0, 1 - offsets.max(initial=0)
+    ) + offsets
+    edge, outward = (1, 0.05) if side == "right" else (0, -0.05)
+    for name, start, height in zip(ends.index, wanted, heights, strict=True):
+        ax.annotate(
+            str(name),
+            (edge, start),
+            (edge + outward, height),
+            xycoords="axes fraction",
+            ha="left" if side == "right" else "right",
+            va="center",
+            fontsize=9,
+            parse_math=False,
+            arrowprops={"arrowstyle": "-", "color": CL["grey"], "lw": 0.6}
+            | {"relpos": (1 - edge, 0.5), "shrinkA": 0, "shrinkB": 1},
+        )
+
+
+def plot_path(
+    path: pd.DataFrame,
+    ax: Axes,
+    kind: pd.Series | None = None,
+    named: Sequence[Hashable] = (),
+) -> None:
+    """Draw a :func:`coefficient_path`, with λ falling from left to right.
+
+    Lines are styled by ``kind`` if it is given. Those in ``named`` are labelled.
+    """
+    for name in path:
+        if kind is None:
+            style = {} if name in named else {"color": CL["faint"], "zorder": 1}
+        else:
+            style = {"color": CL[kind[name]], "ls": DASH[kind[name]]}
+        prominent = name in named or (kind is not None and kind[name] == "real")
+        ax.plot(path.index, path[name], lw=1.7 if prominent else 1, **style)  # type: ignore[arg-type]
+    ax.axhline(0, color=CL["grey"], lw=0.7)
+    lambda_axis(ax)
+    ax.set(xlim=path.index[[0, -1]], ylabel="Coefficient per standard deviation")
+    label_ends(ax, path.iloc[-1][list(named)])
+    if kind is not None:
+        for name in [name for name in DASH if name in set(kind)]:
+            ax.plot([], color=CL[name], ls=DASH[name], label=name)
+        ax.legend(loc="upper left", ncols=2, columnspacing=0.8, handlelength=1.6)
+
+
+def plot_validation(cv: CrossValidation, ax: Axes) -> None:
+    """Draw a cross-validation curve with its standard errors and both choices of λ."""
+    curve = cv.curve
+    ax.errorbar(
+        curve.index,
+        curve["mse"],
+        curve["se"],
+        color=CL["blue"],
+        ecolor=CL["faint"],
+        lw=1.6,
+    )
+    ax.axhline(curve.loc[cv.lam_min].sum(), color=CL["grey"], lw=0.8, ls=":")
+    for lam, name, marker in (
+        (cv.lam_min, "minimum", "o"),
+        (cv.lam_1se, "one s.e.", "s"),
+    ):
+        ax.plot(
+            lam,
+            curve["mse"][lam],
+            marker,
+            color=CL["ink"],
+            ms=7,
+            mfc="none",
+            label=name,
+        )
+    lambda_axis(ax)
+    ax.invert_xaxis()
+    ax.set(ylabel="Cross-validated squared error", ylim=(0, None))
+    ax.legend(loc="best")
+
+
+def plot_frequency(
+    frequency: pd.Series, ax: Axes, kind: pd.Series | None = None
+) -> None:
+    """Draw how often each variable was selected, the most frequent at the top."""
+    frequency = frequency.sort_values(ascending=False, kind="stable")
+    places = np.arange(len(frequency))
+    ax.hlines(places, 0, frequency, color=CL["faint"], lw=1)
+    if kind is None:
+        ax.plot(frequency, places, "o", color=CL["blue"], clip_on=False)
+    else:
+        for name, marker in MARKER.items():
+            mine = (kind[frequency.index] == name).to_numpy()
+            style = {"color": CL[name], "label": name, "clip_on": False}
+            ax.plot(frequency[mine], places[mine], marker, ms=6, **style)  # type: ignore[arg-type]
+        ax.legend(loc="lower right")
+    ax.set_yticks(places, map(str, frequency.index), fontsize=9, parse_math=False)
+    ax.tick_params(axis="y", length=0)
+    ax.set(xlim=(0, 1), ylim=(len(places) - 0.3, -0.7))
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def plot_double_ranking(
+    ranking: pd.DataFrame, ax: Axes | None = None, names: int = 8
+) -> Axes:
+    """Draw a :func:`double_ranking`, and name its earliest suspects.
+
+    Args:
+        ranking: The table. Variables that never entered are not drawn.
+        ax: Where to draw; a new figure by default.
+        names: The most suspects to name. All are marked.
+    """
+    ax = ax or plt.subplots(figsize=(5.4, 3.9))[1]
+    points = ranking.dropna().astype({"entry_rank": int})
+    suspects, others = points[points["suspect"]], points[~points["suspect"]]
+    cut, top = ranking.attrs["shortlist"] + 0.5, len(ranking) * 1.04 + 0.5
+    ax.fill_between([0, cut], cut, top, color=CL["red"], alpha=0.09, lw=0)
+    ax.axhline(cut, color=CL["grey"], lw=0.8, ls="--")
+    ax.axvline(cut, color=CL["grey"], lw=0.8, ls="--")
+    size = 5 if len(points) < 80 else 3.5
+    ax.plot(others["entry_rank"], others["t_rank"], "o", color=CL["grey"], ms=size)
+    ax.plot(
+        suspects["entry_rank"], suspects["t_rank"], "^", color=CL["red"], ms=size + 2
+    )
+    ax.set(
+        xlim=(0, points["entry_rank"].to_numpy().max(initial=1) * 1.03 + 0.5),
+        ylim=(0, top),
+    )
+    ax.set(xlabel="Rank of entry", ylabel=f"Rank by {ranking.attrs['ranked_by']} |t|")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True))
+    named = suspects.head(names)
+    ax.hlines(
+        named["t_rank"],
+        named["entry_rank"],
+        ax.get_xlim()[1],
+        CL["faint"],
+        lw=0.6,
+        zorder=0,
+    )
+    label_ends(ax, named["t_rank"])
+    label(ax, "suspects", 0, top, CL["red"], (3, 1), style="italic")
+    return ax

@@ -1,0 +1,73 @@
+"""The order in which forward selection, LAR and the lasso admit variables."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from qmib.design import Array, Column, Design, Predictors, check_choice, make_design
+from qmib.walk import METHODS, walk_design
+
+
+@dataclass(frozen=True)
+class SelectionPath:
+    """A whole path, from the empty model to its end.
+
+    Attributes:
+        moves: Each entry (``"+name"``) and exit (``"-name"``), in order.
+        lambdas: The λ of each move. Forward selection has no penalty; for it this is
+            the entrant's absolute covariance with the residual, as it is for the rest.
+        order: The names, in order of first entry.
+        left_out: Constant and duplicate columns, each with its reason.
+    """
+
+    moves: list[str]
+    lambdas: list[float]
+    order: list[Hashable]
+    left_out: dict[Hashable, str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the moves and their λ as a table indexed by step."""
+        steps = pd.RangeIndex(1, len(self.moves) + 1, name="step")
+        return pd.DataFrame({"move": self.moves, "lam": self.lambdas}, index=steps)
+
+
+def selection_path(X: Predictors, y: Column, method: str = "lasso") -> SelectionPath:
+    """Follow a selection path to its end, with an intercept and standardised columns.
+
+    The path ends when nothing is left to explain, so with more columns than rows some
+    never enter. Forward selection stops before a perfect fit that several candidates
+    would give. Ties, constants and duplicates are treated as in :func:`stepwise`.
+
+    Args:
+        X: Numeric predictors, as a DataFrame or an array.
+        y: The outcome.
+        method: ``"lasso"``, ``"lar"``, ``"forward"`` (largest fall in RSS) or
+            ``"forward_correlation"`` (largest correlation with the residual).
+    """
+    check_choice("method", method, METHODS)
+    design = make_design(X, y)
+    moves = list(walk_design(design, method))
+    names = [design.names[move.column] for move in moves]
+    marks = ["+" if move.sign else "-" for move in moves]
+    return SelectionPath(
+        moves=[f"{mark}{name}" for mark, name in zip(marks, names, strict=True)],
+        lambdas=[move.lam for move in moves],
+        order=list(dict.fromkeys(names)),
+        left_out=design.left_out,
+    )
+
+
+def entry_order(X: Predictors, y: Column, method: str = "lasso") -> list[Hashable]:
+    """Return the names in order of first entry; see :func:`selection_path`."""
+    return selection_path(X, y, method).order
+
+
+def lasso_signs(design: Design, lam: float) -> tuple[list[int], Array]:
+    """Return the columns that the lasso keeps at ``lam``, exactly, and their signs."""
+    signs = np.zeros(len(design.names))
+    for move in takewhile(lambda move: move.lam > lam, walk_design(design, "lasso")):
+        signs[move.column] = move.sign
+    return np.flatnonzero(signs).tolist(), signs[signs != 0]

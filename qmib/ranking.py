@@ -1,0 +1,89 @@
+"""Su's (2018) double ranking: order of entry against order of least-squares |t|."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from qmib.design import (
+    COLLINEAR,
+    Array,
+    Column,
+    Design,
+    Predictors,
+    check_choice,
+    check_count,
+    make_design,
+)
+from qmib.walk import METHODS, walk_design
+
+LIGHT_RIDGE = 0.01
+
+
+def double_ranking(
+    X: Predictors, y: Column, method: str = "lasso", shortlist: int | None = None
+) -> pd.DataFrame:
+    """Rank each variable twice, and flag early entrants that least squares disowns.
+
+    A variable is a suspect when it is among the first ``shortlist`` to enter the path
+    but not among the ``shortlist`` largest |t|. Where least squares has no unique fit
+    or no spare rows, the second ranking is that of ridge at λ = 0.01, each coefficient
+    over its standard error. That is this book's own device, not Su's.
+
+    Args:
+        X: Numeric predictors.
+        y: The outcome.
+        method: The path, as in :func:`selection_path`.
+        shortlist: The threshold on both ranks. The default is the number of variables
+            that pass a 5% Bonferroni test in the full model, or n/(2 log p) with ridge.
+
+    Returns:
+        A table indexed by variable, in order of entry: ``entry_rank`` (missing for a
+        variable that never enters), ``t_rank`` and ``suspect``. Its ``attrs`` record
+        ``shortlist``, ``ranked_by`` and the constants and duplicates ``left_out``.
+    """
+    check_choice("method", method, METHODS)
+    if shortlist is not None:
+        check_count("shortlist", shortlist, least=0)
+    design = make_design(X, y)
+    n, p = design.Z.shape
+    if p == 0:
+        raise ValueError("Every column of X is constant, so there is nothing to rank.")
+    size, least_squares = _t_sizes(design)
+    if shortlist is None and least_squares:
+        shortlist = int((size > stats.t.isf(0.025 / p, n - p - 1)).sum())
+    elif shortlist is None:
+        shortlist = min(p, math.ceil(n / (2 * math.log(max(p, 2)))))
+
+    order = list(dict.fromkeys(move.column for move in walk_design(design, method)))
+    entry = np.full(p, np.nan)
+    entry[order] = np.arange(1, len(order) + 1)
+    table = pd.DataFrame(index=pd.Index(design.names, name="variable"))
+    table["entry_rank"] = pd.array(entry, dtype="Int64")
+    # Equal sizes share the better rank, so that column order decides nothing.
+    table["t_rank"] = stats.rankdata(-(size / (size.max() or 1)).round(9), method="min")
+    table["t_rank"] = table["t_rank"].astype(int)
+    table["suspect"] = (entry <= shortlist) & (table["t_rank"] > shortlist)
+    table = table.sort_values(["entry_rank", "t_rank"])
+    table.attrs = {
+        "shortlist": shortlist,
+        "ranked_by": "least squares" if least_squares else "ridge",
+        "left_out": design.left_out,
+    }
+    return table
+
+
+def _t_sizes(design: Design) -> tuple[Array, bool]:
+    n, p = design.Z.shape
+    U, d, Vt = np.linalg.svd(design.Z, full_matrices=False)
+    least_squares = bool(n > p + 1 and d[-1] > COLLINEAR * d[0])
+    weights = Vt.T * d / (d**2 + (0 if least_squares else n * LIGHT_RIDGE))
+    size = np.abs(weights @ (design.y @ U)) / np.linalg.norm(weights, axis=1)
+    if least_squares:
+        residual = design.y - U @ (design.y @ U)
+        # The floor keeps rounding error from passing as signal in a perfect fit.
+        size /= max(
+            np.linalg.norm(residual) / np.sqrt(n - p - 1), 1e-9 * design.y.std()
+        )
+    return size, least_squares

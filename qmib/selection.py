@@ -1,0 +1,172 @@
+"""Stepwise selection by an information criterion."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from qmib.design import (
+    COLLINEAR,
+    PERFECT,
+    TIE,
+    Array,
+    Column,
+    Design,
+    Predictors,
+    check_choice,
+    make_design,
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What :func:`stepwise` did.
+
+    Attributes:
+        selected: The names kept, in order of entry (column order for backward).
+        moves: Each step, as ``"+name"`` or ``"-name"``.
+        saturated: Whether it stopped because the next step would fit perfectly.
+        rss: The residual sum of squares of the selected model.
+        left_out: Constant and duplicate columns, each with its reason.
+    """
+
+    selected: list[Hashable]
+    moves: list[str]
+    saturated: bool
+    rss: float
+    left_out: dict[Hashable, str]
+
+
+def stepwise(
+    X: Predictors, y: Column, direction: str = "forward", criterion: str = "aic"
+) -> Selection:
+    """Add or drop one predictor at a time while the criterion improves.
+
+    The criterion is n log(RSS/n) plus a price for the k coefficients, the intercept
+    included: 2k for AIC, k log n for BIC, and 2(k + 1)n/(n - k - 2) for AICc. The
+    search stops before a step that would fit perfectly, where the criterion is
+    undefined. Of duplicate columns, in any units, only the first is a candidate.
+
+    Args:
+        X: Numeric predictors, as a DataFrame or an array.
+        y: The outcome.
+        direction: ``"forward"`` and ``"both"`` start empty; ``"backward"``, full.
+        criterion: ``"aic"``, ``"bic"`` or ``"aicc"``.
+    """
+    check_choice("direction", direction, ("forward", "backward", "both"))
+    check_choice("criterion", criterion, ("aic", "bic", "aicc"))
+    design = make_design(X, y)
+    n = len(design.y)
+
+    def score(rss: float, size: int) -> float:
+        return n * math.log(max(rss, PERFECT**2)) + _price(criterion, n, size + 1)
+
+    model = _full(design, criterion) if direction == "backward" else _Model(design, [])
+    moves: list[str] = []
+    saturated = False
+    while True:
+        size = len(model.members)
+        best, step = score(model.rss, size) - n * TIE, None
+        if direction != "forward" and size:
+            j, rss = model.best_to_drop()
+            if score(rss, size - 1) < best:
+                best, step = score(rss, size - 1), "-"
+        if direction != "backward" and (offer := model.best_to_add()):
+            entrant, rss = offer
+            if score(rss, size + 1) < best:
+                j, step = entrant, "+"
+                saturated = rss <= PERFECT**2
+        if step is None or saturated:
+            break
+        moves.append(f"{step}{design.names[j]}")
+        if step == "+":
+            model.add(j)
+        else:
+            model = _Model(design, [member for member in model.members if member != j])
+
+    selected = [design.names[j] for j in model.members]
+    rss = model.rss * float(design.y @ design.y)
+    return Selection(selected, moves, saturated, rss, design.left_out)
+
+
+def _price(criterion: str, n: int, k: int) -> float:
+    if criterion == "aicc":  # Hurvich and Tsai (1989): the variance is counted too
+        return 2 * (k + 1) * n / (n - k - 2) if n > k + 2 else math.inf
+    return k * (2 if criterion == "aic" else math.log(n))
+
+
+class _Model:
+    """What the members leave unexplained of the outcome and of every column.
+
+    All start at length 1, so ``rss`` is a share of the total sum of squares. Keeping
+    these remainders up to date prices every candidate without refitting.
+    """
+
+    def __init__(self, design: Design, members: list[int]) -> None:
+        self.design = design
+        self.members: list[int] = []
+        self.remainders = np.ascontiguousarray(design.Z.T) / math.sqrt(len(design.y))
+        self.residual = design.y / np.linalg.norm(design.y)
+        self.rss = 1.0
+        for j in members:
+            self.add(j)
+
+    def add(self, j: int) -> None:
+        new = self.remainders[j]
+        length = math.sqrt(new @ new)
+        if length < COLLINEAR:
+            raise ValueError(
+                f"Column {self.design.names[j]!r} is a linear combination of earlier "
+                "columns in these rows, so the full model has no unique fit. "
+                "Leave it out, or select forward."
+            )
+        new = new / length
+        self.remainders -= (self.remainders @ new)[:, None] * new
+        self.residual -= (self.residual @ new) * new
+        self.rss = float(self.residual @ self.residual)
+        self.members.append(j)
+
+    def best_to_add(self) -> tuple[int, float] | None:
+        """Return the column whose entry leaves the least RSS, and that RSS."""
+        squares = np.vecdot(self.remainders, self.remainders)
+        squares[squares < COLLINEAR**2] = np.inf  # members, and what they span
+        overlap = self.remainders @ self.residual
+        fall = overlap * overlap / squares
+        if not fall.any():
+            return None
+        j = self._best(fall)
+        residual = self.residual - overlap[j] / squares[j] * self.remainders[j]
+        return j, float(residual @ residual)
+
+    def best_to_drop(self) -> tuple[int, float]:
+        """Return the member whose exit leaves the least RSS, and that RSS."""
+        inverse = np.linalg.pinv(self.design.Z[:, self.members])
+        slopes = inverse @ self.design.y / np.linalg.norm(self.design.y)
+        rise = np.full(len(self.remainders), np.inf)
+        rise[self.members] = slopes**2 / np.vecdot(inverse, inverse)
+        j = self._best(-rise)
+        return j, self.rss + rise[j]
+
+    def _best(self, merit: Array) -> int:
+        j = int(merit.argmax())
+        (tied,) = (merit >= merit[j] - TIE * self.rss).nonzero()
+        return j if len(tied) == 1 else self.design.break_tie(tied)
+
+
+def _full(design: Design, criterion: str) -> _Model:
+    n, p = design.Z.shape
+    needed = p + (4 if criterion == "aicc" else 2)
+    distinct = len(np.unique(np.column_stack([design.Z, design.y]), axis=0))
+    if n < needed or distinct < p + 2:
+        raise ValueError(
+            f"Too few rows for backward selection: the full model with {p} predictors "
+            f"needs {needed}, and there are {n} ({distinct} distinct). Select forward."
+        )
+    model = _Model(design, list(range(p)))
+    if model.rss <= PERFECT**2:
+        raise ValueError(
+            "The full model fits the outcome perfectly, so the criterion is undefined. "
+            "Is the outcome computed from the predictors?"
+        )
+    return model

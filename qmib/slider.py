@@ -1,0 +1,109 @@
+"""A figure with a slider: Python draws every frame, and the browser shows one."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+from IPython.display import display
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+CONTROL = """\
+<div class="slider-control" data-slider="{key}">
+<label hidden>{name} <input type="range" max="{last}" value="{start}"></label>
+<p>{readings}</p></div>
+<script>
+for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
+  input.oninput = () => {{
+    for (const part of document.querySelectorAll('[data-slider="{key}"] [data-frame]'))
+      part.style.display = part.dataset.frame === input.value ? "" : "none";
+    const reading = input.closest("div").querySelector("p").children[input.value];
+    input.setAttribute("aria-valuetext", reading.textContent);
+  }};
+  input.oninput();
+  input.parentElement.hidden = false;
+}}
+</script>"""
+
+
+class Slider:
+    """Frames drawn over the fixed parts of one or more axes.
+
+    Draw each frame inside ``with slider.frame(reading):``, then call
+    ``slider.show(start)``. Without scripts, and on paper, frame ``start`` stands still.
+    """
+
+    def __init__(self, name: str, *axes: Axes) -> None:
+        self.name = name
+        self.axes = axes
+        self.readings: list[str] = []
+        self.frames: list[set[Artist]] = []
+
+    @contextmanager
+    def frame(self, reading: str) -> Iterator[None]:
+        """Collect what is drawn in this block; ``reading`` describes it in words."""
+        before = self._artists()
+        yield
+        added = self._artists() - before
+        for artist in added:
+            artist.set_gid(f"frame-{len(self.frames)}")
+            artist.set_in_layout(False)
+        self.frames.append(added)
+        self.readings.append(reading)
+
+    def show(self, start: int = 0) -> None:
+        """Display the figure, with the slider at frame ``start``."""
+        start = range(len(self.frames))[start]
+        listing = "\n".join(self.readings)
+        key = zlib.crc32(listing.encode())
+
+        def mark(number: int) -> str:
+            hidden = "" if number == start else ' style="display:none"'
+            return f'data-frame="{number}"{hidden}'
+
+        figures: list[Any] = list(dict.fromkeys(ax.figure for ax in self.axes))
+        drawings = [_render(figure, "svg").decode() for figure in figures]
+        for artist in set().union(*self.frames) - self.frames[start]:
+            artist.remove()
+        for figure, drawing in zip(figures, drawings, strict=True):
+            svg = drawing[drawing.index("<svg") :]
+            svg = re.sub(r'id="frame-(\d+)"', lambda found: mark(int(found[1])), svg)
+            panel = {
+                "text/html": f'<div class="slider-panel" data-slider="{key}">{svg}</div>',
+                "image/png": _render(figure, "png"),
+                "application/pdf": _render(figure, "pdf"),
+            }
+            display(panel, raw=True)
+            plt.close(figure)
+
+        readings = "".join(
+            f"<span {mark(number)}>{escape(reading)}</span>"
+            for number, reading in enumerate(self.readings)
+        )
+        name, last = escape(self.name), len(self.frames) - 1
+        control = {
+            "text/html": CONTROL.format(
+                key=key, name=name, last=last, start=start, readings=readings
+            ),
+            "text/markdown": re.sub(r"([^\w ])", _literal, self.readings[start]),
+            "text/plain": listing,
+        }
+        display(control, raw=True)
+
+    def _artists(self) -> set[Artist]:
+        return {artist for ax in self.axes for artist in ax.get_children()}
+
+
+def _literal(found: re.Match[str]) -> str:
+    return f"&#{ord(found[1])};"  # an entity is never read as markup
+
+
+def _render(figure: Any, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind)
+    return buffer.getvalue()

@@ -1,0 +1,159 @@
+"""Su's (2018) experiment: how soon does a path admit a noise variable?"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from qmib.design import Array, check_between, check_choice, check_count
+from qmib.replicates import replicate
+from qmib.walk import METHODS, Moments, Move, walk
+
+MAX_ENTRIES = 100_000_000  # a design of 800 MB in each worker
+
+
+def predicted_rank(n: int, p: int, k: int) -> float:
+    """Return Su's prediction of the rank of the first noise variable.
+
+    With n rows, p columns and k equally strong signals, this is
+    n/(2 log p) times exp(-(√(log p) - √(n/2k))²) for k above n/(2 log p), and
+    k + 1 otherwise.
+    """
+    _check_sizes(n, p, [k])
+    threshold = n / (2 * math.log(p))
+    if k <= threshold:
+        return float(k + 1)
+    gap = math.sqrt(math.log(p)) - math.sqrt(n / (2 * k))
+    return threshold * math.exp(-(gap**2))
+
+
+def first_spurious(
+    *,
+    n: int = 2000,
+    p: int = 1800,
+    sparsities: Iterable[int] = range(20, 321, 20),
+    methods: Sequence[str] = ("forward", "lar", "lasso"),
+    replicates: int = 100,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    effect: float | None = None,
+    noise: float = 1.0,
+    design: str = "gaussian",
+    correlation: float = 0.0,
+) -> pd.DataFrame:
+    """Simulate T: one more than the number of signals that enter before any noise.
+
+    Each replicate draws one design and one noise vector, and shares them across every
+    k and method. The paths have an intercept and standardised columns.
+
+    Args:
+        n: Rows. n times p may be at most 100 million.
+        p: Columns, of which the first k are signals.
+        sparsities: The values of k, each below p.
+        methods: Any of the methods of :func:`selection_path`.
+        replicates: The number of designs.
+        seed: The result depends on this, and not on ``n_jobs``.
+        n_jobs: joblib's number of workers; -1 uses every core.
+        effect: Each signal's coefficient. The default is 100√(2 log p).
+        noise: The standard deviation of the errors.
+        design: Entries of variance 1/n, ``"gaussian"`` or ``"signs"`` (±1/√n).
+        correlation: The correlation between every pair of Gaussian columns.
+
+    Returns:
+        One row for each run, with columns ``method``, ``k``, ``replicate``, ``rank``.
+    """
+    sparsities = list(sparsities)
+    methods = [methods] if isinstance(methods, str) else list(methods)
+    _check_sizes(n, p, sparsities)
+    if n * p > MAX_ENTRIES:
+        raise ValueError(f"n times p is {n * p:,}; the limit is {MAX_ENTRIES:,}.")
+    if not sparsities or not methods:
+        raise ValueError("Give at least one value in sparsities, and one in methods.")
+    for method in methods:
+        check_choice("Each of methods", method, METHODS)
+    check_choice("design", design, ("gaussian", "signs"))
+    effect = 100 * math.sqrt(2 * math.log(p)) if effect is None else effect
+    check_between("effect", effect, 0)
+    if not 0 <= noise < math.inf:
+        raise ValueError(f"noise must be 0 or more and finite, not {noise!r}.")
+    if not 0 <= correlation < 1 or (correlation and design != "gaussian"):
+        raise ValueError("correlation must be in [0, 1), and needs a Gaussian design.")
+
+    draw = partial(draw_design, n=n, p=p, design=design, correlation=correlation)
+
+    def trial(rng: np.random.Generator) -> list[int]:
+        X = draw(rng)
+        errors = noise * rng.standard_normal(n)
+        return _ranks(X, effect / math.sqrt(n), errors, sparsities, methods)
+
+    ranks = np.array(replicate(trial, replicates, seed, n_jobs))
+    runs = pd.MultiIndex.from_product(
+        [methods, sparsities, range(replicates)], names=["method", "k", "replicate"]
+    )
+    return runs.to_frame(index=False).assign(rank=ranks.T.ravel())
+
+
+def draw_design(
+    rng: np.random.Generator,
+    n: int,
+    p: int,
+    design: str = "gaussian",
+    correlation: float = 0.0,
+) -> Array:
+    """Draw an n by p design of unit variance: √n times the paper's."""
+    if design == "signs":
+        return 2.0 * rng.integers(2, size=(p, n)).T - 1
+    X = rng.standard_normal((p, n)).T  # each column is contiguous in memory
+    if correlation:
+        X *= math.sqrt(1 - correlation)
+        X += math.sqrt(correlation) * rng.standard_normal((n, 1))
+    return X
+
+
+def _ranks(
+    X: Array, effect: float, errors: Array, sparsities: list[int], methods: list[str]
+) -> list[int]:
+    n, most = len(X), max(sparsities)
+    centre = X.mean(axis=0)
+    scale = np.sqrt(np.vecdot(X.T, X.T) / n - centre**2)
+    scale[scale == 0] = 1  # a small design of signs can hold a constant column
+    # A path stops at its first noise variable, so only the signals' rows are needed.
+    signals = X[:, :most] - centre[:most]
+    rows = signals.T @ X
+    rows *= 1 / (n * scale)
+    errors = errors - errors.mean()
+    effects = effect * (np.arange(most) < np.array(sparsities)[:, None])
+    outcomes = effects @ signals.T + errors
+    covariances = effects @ rows + errors @ X / (n * scale)
+    rows *= 1 / scale[:most, None]
+
+    # Signals come first, so giving a tie to the last column never flatters them.
+    problems = [
+        (k, Moments(n, y @ y / n, covariance, rows.__getitem__, break_tie=max))
+        for k, y, covariance in zip(sparsities, outcomes, covariances, strict=True)
+    ]
+    return [
+        _first_noise(walk(moments, method), k)
+        for method in methods
+        for k, moments in problems
+    ]
+
+
+def _first_noise(moves: Iterator[Move], k: int) -> int:
+    found: set[int] = set()
+    for move in moves:
+        if move.column >= k:
+            break
+        found.add(move.column)
+    return len(found) + 1
+
+
+def _check_sizes(n: int, p: int, sparsities: list[int]) -> None:
+    check_count("n", n, least=3)
+    check_count("p", p, least=2)
+    for k in sparsities:
+        check_count("k", k, least=0)
+        if k >= p:
+            raise ValueError(f"k = {k} leaves no noise variable among p = {p} columns.")

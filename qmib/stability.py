@@ -1,0 +1,104 @@
+"""Stability selection (Meinshausen and Bühlmann, 2010)."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qmib.design import (
+    Column,
+    Predictors,
+    check_count,
+    group_codes,
+    make_design,
+    standardise,
+)
+from qmib.splitting import random_half
+from qmib.walk import walk_design
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How often each variable is among the lasso's first entrants.
+
+    Attributes:
+        paths: The share of half-samples in which each variable (column) is among
+            the first 1, 2, ..., q to enter (row).
+        threshold: The share, π, at which a variable counts as stable.
+        left_out: Constant and duplicate columns, each with its reason.
+    """
+
+    paths: pd.DataFrame
+    threshold: float
+    left_out: dict[Hashable, str]
+
+    @property
+    def frequency(self) -> pd.Series:
+        """The end of each stability path, from the highest down."""
+        last = self.paths.iloc[-1].rename("frequency")
+        return last.sort_values(ascending=False, kind="stable")
+
+    @property
+    def selected(self) -> list[Hashable]:
+        """The variables that reach the threshold."""
+        return self.frequency.index[self.frequency >= self.threshold].tolist()
+
+    @property
+    def bound(self) -> float:
+        """q²/((2π - 1)p): at most this many false selections are expected.
+
+        It assumes that the noise variables are exchangeable, and that the lasso does
+        no worse than guessing.
+        """
+        q, p = self.paths.shape
+        return q**2 / ((2 * self.threshold - 1) * p)
+
+
+def stability_selection(
+    X: Predictors,
+    y: Column,
+    q: int,
+    *,
+    threshold: float = 0.75,
+    subsamples: int = 100,
+    groups: Column | None = None,
+    seed: int = 0,
+) -> Stability:
+    """Record the first ``q`` variables to enter the lasso path on many half-samples.
+
+    Args:
+        X: Numeric predictors.
+        y: The outcome.
+        q: How many variables each half-sample may choose.
+        threshold: π, above 0.5 and at most 1.
+        subsamples: The number of half-samples, drawn without replacement.
+        groups: Each row's group. Half of the groups are then drawn, whole.
+        seed: Decides the half-samples.
+    """
+    check_count("q", q)
+    check_count("subsamples", subsamples)
+    if not 0.5 < threshold <= 1:
+        raise ValueError(f"threshold must be above 0.5 and at most 1, not {threshold}.")
+    whole = make_design(X, y)
+    p = len(whole.names)
+    if q > p:
+        raise ValueError(f"q = {q} is more than the {p} usable columns.")
+    codes = group_codes(X, groups)
+    rng = np.random.default_rng(seed)
+    counts = np.zeros((q, p))
+    for _ in range(subsamples):
+        rows = random_half(codes, rng)
+        # Columns that coincide in this half take turns at coming first.
+        shuffled = rng.permutation(p)
+        half = standardise(whole.Z[rows][:, shuffled], whole.y[rows], shuffled.tolist())
+        entered: set[Hashable] = set()
+        for move in walk_design(half, "lasso"):
+            if (column := half.names[move.column]) not in entered:
+                counts[len(entered) :, column] += 1  # type: ignore[index]
+                entered.add(column)
+            if len(entered) == q:
+                break
+    steps = pd.RangeIndex(1, q + 1, name="q")
+    paths = pd.DataFrame(counts / subsamples, steps, whole.names)
+    return Stability(paths, threshold, whole.left_out)
