@@ -1,7 +1,8 @@
 """Turn the cells of a file into columns of numbers, truth values or text."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ def make_table(
     numeric = {
         name: cells
         for name, cells in columns.items()
-        if _mostly_numbers([cell for cell in cells if cell not in no_number])
+        if _mostly_numbers(cell for cell in cells if cell not in no_number)
     }
     decimal = decimal or _decimal_mark(numeric, row_numbers, semicolons)
     return pd.DataFrame(
@@ -75,9 +76,9 @@ def make_table(
     )
 
 
-def _mostly_numbers(cells: list[Cell]) -> bool:
-    sample = cells[:: len(cells) // 500 + 1]
-    return not cells or sum(map(is_number, sample)) > len(sample) / 2
+def _mostly_numbers(cells: Iterable[Cell]) -> bool:
+    sample = list(islice(cells, 500))
+    return not sample or sum(map(is_number, sample)) > len(sample) / 2
 
 
 def _decimal_mark(
@@ -88,9 +89,12 @@ def _decimal_mark(
     groups: set[str] = set()  # 1,234.5 also shows that thousands are marked
     doubtful: dict[str, str] = {}  # 1.234 could be either
     for name, cells in columns.items():
+        # Once one mark is proved, only the other can tell us anything new.
+        text = "".join(cell for cell in cells if isinstance(cell, str))
+        if not any(mark in text for mark in ".," if mark not in proves):
+            continue
         for row, cell in zip(row_numbers, cells, strict=True):
-            # Once a point is proved, only a comma can tell us anything new.
-            if not isinstance(cell, str) or ("." in proves and "," not in cell):
+            if not isinstance(cell, str):
                 continue
             fits = [mark for mark in ".," if NUMBER[mark].fullmatch(cell)]
             if not fits or ("." not in cell and "," not in cell):

@@ -13,7 +13,7 @@ ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?"
 OTHER_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?: \d\d?:\d\d.*)?"
 PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
 # Numbers in disguise: $1,200, 12%, (3.5), 5 kg, or 7.1 p with a Eurostat flag.
-WITH_UNIT = re.compile(r"[-−(<>]?[$€£¥]? ?-?\d[\d.,]*(?:\s?[%$€£)*]| [a-zA-Z]{1,3})?")
+WITH_UNIT = re.compile(r"[-−(<>]?[$€£¥]? ?-?\d[\d.,]*(?:\s?[-%$€£)*]| [a-zA-Z]{1,3})?")
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|obs|unnamed: \d+)$)|[a-z](Id|ID)$"
 )
@@ -70,7 +70,9 @@ def why_unusable(column: pd.Series) -> str | None:
     if distinct == 0:
         return "empty"
     if distinct == 1:
-        return "constant" if len(filled) == len(column) else "constant where filled in"
+        if len(filled) < len(column):
+            return "constant apart from blanks (if a blank means no, fill it in)"
+        return "constant"
     if column.dtype == float:
         is_counter = distinct == len(filled) and _counts_rows(filled)
         return "row numbers or identifiers" if is_counter else None

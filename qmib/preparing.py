@@ -90,10 +90,13 @@ def prepare(
         costly = [n for n in fullest if n not in coded and gaps[n].any()]
         if not costly:
             break
-        # Leaving these out may bring rows back, so look at the others again.
+        # Leave out those with the most gaps, then look again: with more rows back,
+        # the others may be constants or duplicates no longer.
+        most_gaps = gaps[costly[-1]].sum()
         for name in costly:
-            left_out[name] = redundant.get(name, "a duplicate of other predictors")
-            del predictors[name]
+            if gaps[name].sum() > most_gaps / 2:
+                left_out[name] = redundant.get(name, "a duplicate of other predictors")
+                del predictors[name]
 
     left_out |= redundant
     if not coded:

@@ -7,9 +7,8 @@ import os
 import re
 import struct
 import warnings
-import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple
 import charset_normalizer
 import clevercsv
 import pandas as pd
-import xlrd
+from python_calamine import CalamineError
 
 from qmib.cells import Cell, is_number, is_word, make_table
 
@@ -28,7 +27,7 @@ MAX_CELLS = 10_000_000
 
 TEXT_FILES = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Titles, the header and footnotes are expected to fit in this many rows.
 MARGIN = 100
 FOOTNOTE = re.compile(r"[#*]|(sources?|notes?)\b|.*: ", re.IGNORECASE)
@@ -95,8 +94,10 @@ def read_table(
     marks = [str(mark).strip() for mark in as_list(missing)]
 
     if file.suffix.lower() == ".dta":
-        rows, header_row, skip_rows = _stata_rows(file, value_labels), 0, ()
-    elif file.suffix.lower() in WORKBOOKS:
+        columns = _stata_columns(file, value_labels)
+        length = max(map(len, columns.values()))
+        return make_table(columns, range(1, length + 1), marks, decimal)
+    if file.suffix.lower() in WORKBOOKS:
         rows = _sheet_rows(file, sheet)
     else:
         text = _decode(file, encoding)
@@ -158,18 +159,20 @@ def _check_file(file: Path) -> None:
 
 
 def _decode(file: Path, encoding: str | None) -> str:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         file.read_bytes(),
         cp_isolation=[encoding] if encoding else ENCODINGS,
         threshold=10,  # a table is not prose, so do not reject it for looking untidy
         preemptive_behaviour=False,
         enable_fallback=False,
-    ).best()
+    )
+    # Almost any bytes pass as Windows-1252, so it is the last choice.
+    match = min(matches, key=lambda m: m.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise ValueError(
             f"{file.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}."
             " Check that its extension is right, or pass its encoding, such as "
-            "encoding='cp1250'."
+            "encoding='cp1250' or encoding='utf-16-le'."
         )
     return str(match)
 
@@ -192,64 +195,60 @@ def _text_rows(text: str, sep: str) -> Iterator[Row]:
     # pandas pads short rows without a word, so the csv module splits them.
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True)
-    number = 1
+    number = 0
     try:
-        for cells in reader:
+        for number, cells in enumerate(reader, start=1):
             yield Row(number, [cell.strip() for cell in cells])
-            number += 1
     except csv.Error as error:
         raise ValueError(
-            f"Row {number} has a quotation mark out of place ({error}). Mend it, or "
-            f"pass sep= if the columns are not separated by {sep!r}."
+            f"Row {number + 1} has a quotation mark out of place ({error}). Mend it, "
+            f"or pass sep= if the columns are not separated by {sep!r}."
         ) from error
 
 
 def _sheet_rows(file: Path, sheet: str | None) -> Iterator[Row]:
-    with warnings.catch_warnings(), file.open("rb") as stream:
-        # openpyxl warns about styles and drop-down lists, which hold no data.
-        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        try:
-            book = pd.ExcelFile(stream)
-        except (ValueError, KeyError, zipfile.BadZipFile, xlrd.XLRDError) as error:
-            raise ValueError(
-                f"{file.name} is damaged, locked or not an Excel workbook. Open it "
-                "and save it again as .xlsx or CSV."
-            ) from error
-        with book:
-            grid = _read_sheet(book, sheet)
+    try:
+        with (
+            file.open("rb") as stream,
+            pd.ExcelFile(stream, engine="calamine") as book,
+            warnings.catch_warnings(),
+        ):
+            # calamine warns pandas about a default that does not affect the values.
+            warnings.filterwarnings("ignore", "The default load_merged_cells")
+            name = _choose_sheet(book, sheet)
+            grid = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+    except CalamineError as error:
+        raise ValueError(
+            f"{file.name} is damaged, locked or not an Excel workbook. Open it "
+            "and save it again as .xlsx or CSV."
+        ) from error
     for number, values in enumerate(grid.to_numpy().tolist(), start=1):
         yield Row(number, [_cell(value) for value in values])
 
 
-def _read_sheet(book: pd.ExcelFile, sheet: str | None) -> pd.DataFrame:
-    def parse(name: str, rows: int | None) -> pd.DataFrame:
-        return book.parse(name, header=None, dtype=object, na_filter=False, nrows=rows)
-
+def _choose_sheet(book: pd.ExcelFile, sheet: str | None) -> str:
+    """Name the sheet with the data, once it is known to be within the limits."""
     if sheet is not None and sheet not in book.sheet_names:
         raise ValueError(f"sheet must be one of {book.sheet_names}, not {sheet!r}.")
-    names = book.sheet_names if sheet is None else [sheet]
-    # Parsing forgets the length that an .xlsx sheet declares, so note it first.
-    xlsx = book.engine == "openpyxl"
-    declared = {name: book.book[name].max_row for name in names if xlsx}
-    tops = {name: parse(name, 2 * MARGIN) for name in names}
-    used = [name for name in names if not tops[name].empty]
+    shapes = {}
+    for name in book.sheet_names if sheet is None else [sheet]:
+        cells = book.book.get_sheet_by_name(name)
+        if cells.height:
+            shapes[name] = (cells.height, cells.width)
+    # A sheet of notes has a single column.
+    used = [name for name, (_, width) in shapes.items() if width > 1] or list(shapes)
     if not used:
         raise ValueError("The workbook, or the chosen sheet, is empty.")
-    # A sheet of notes has a single column.
-    used = [name for name in used if tops[name].shape[1] > 1] or used
     if len(used) > 1:
         raise ValueError(
             f"Several sheets hold data: {', '.join(map(repr, used))}. "
             f"Choose one, as in sheet={used[0]!r}."
         )
-    name = used[0]
-    # Formatting alone can make a short sheet declare a million rows.
-    if len(tops[name]) == 2 * MARGIN:
-        check_size(declared.get(name) or 0, tops[name].shape[1], MARGIN)
-    return parse(name, None)
+    check_size(*shapes[used[0]], spare_rows=MARGIN)
+    return used[0]
 
 
-def _stata_rows(file: Path, value_labels: bool) -> Iterator[Row]:
+def _stata_columns(file: Path, value_labels: bool) -> dict[str, Sequence[Cell]]:
     try:
         with pd.read_stata(
             file, convert_categoricals=value_labels, iterator=True
@@ -261,13 +260,13 @@ def _stata_rows(file: Path, value_labels: bool) -> Iterator[Row]:
             f"{file.name} is empty, damaged or not a Stata file, or two codes share "
             "one value label. In the last case, pass value_labels=False."
         ) from error
+    if table.empty:
+        raise ValueError(f"{file.name} is empty.")
     check_size(*table.shape)
     for name in table.select_dtypes("float32"):
         # By way of text, Stata's short 0.1 stays 0.1 and not 0.10000000149.
         table[name] = table[name].to_numpy().astype(str).astype(float)
-    yield Row(0, table.columns.tolist())
-    for number, values in enumerate(table.astype(object).to_numpy().tolist(), start=1):
-        yield Row(number, [_cell(value) for value in values])
+    return {name: [_cell(value) for value in table[name].tolist()] for name in table}
 
 
 def _cell(value: Any) -> Cell:
@@ -327,7 +326,7 @@ def _find_header(rows: list[Row]) -> int:
     start = next(i for i, row in enumerate(top) if row.filled > width / 2)
     for row in top[start + 1 :]:
         # A fuller row of words is the header, beneath a title with commas in it.
-        if row.filled <= top[start].filled or any(map(is_number, row.cells)):
+        if not top[start].filled < row.filled == sum(map(is_word, row.cells)):
             break
         start += 1
     return start
@@ -386,18 +385,18 @@ def _check_lengths(header: Row, body: list[Row], pad_rows: bool) -> None:
         else:
             continue
         raise ValueError(
-            f"Row {row.number} has {length} cells, but the header in row "
-            f"{header.number} has {named}. {advice} To drop the row, pass "
-            f"skip_rows=[{row.number}]. If the table is not laid out like this, "
+            f"Row {row.number} ends at column {length}, but the names in row "
+            f"{header.number} end at column {named}. {advice} To drop the row, "
+            f"pass skip_rows=[{row.number}]. If the table is not laid out like this, "
             "pass sep= or header_row=."
         )
 
 
-def _name_columns(header: Row, body: list[Row]) -> dict[str, Any]:
+def _name_columns(header: Row, body: list[Row]) -> dict[str, Sequence[Cell]]:
     for row in body:
         row.cells.extend([""] * (len(header.cells) - len(row.cells)))
     transposed = zip(*(row.cells for row in body), strict=False)
-    columns = {}
+    columns: dict[str, Sequence[Cell]] = {}
     for j, (title, cells) in enumerate(zip(header.cells, transposed, strict=False)):
         if title == "" and cells.count("") == len(cells):
             continue
