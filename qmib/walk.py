@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import daxpy, dtrsv
+from scipy.linalg.blas import daxpy, drot, dtrsv
 
 from qmib.design import PERFECT, TIE, Array, Design
 
@@ -85,14 +85,21 @@ class _Basis:
             self.unexplained[:] = 0
         return row
 
-    def remove(self, j: int) -> None:
+    def remove(self, j: int, coordinates: Array) -> Array:
+        """Rotate column j's part into the last row, and return that row.
+
+        ``coordinates`` holds vectors written in this basis, and is rotated with it.
+        """
         place = self.active.index(j)
-        later, self.active = self.active[place + 1 :], self.active[:place]
-        earlier = self.rows[:place]
-        self.unexplained = 1 - np.einsum("ij,ij->j", earlier, earlier)
-        self.unexplained[self.active] = 0
-        for column in later:
-            self.add(column)
+        self.active.remove(j)
+        for i in range(place, len(self.active)):
+            a, b = self.rows[i : i + 2, self.active[i]]
+            cosine, sine = a / math.hypot(a, b), b / math.hypot(a, b)
+            for pair in (self.rows[i : i + 2], coordinates[i : i + 2]):
+                drot(*pair, cosine, sine, overwrite_x=True, overwrite_y=True)
+        row = self.rows[len(self.active)]
+        self.unexplained += row * row
+        return row
 
 
 def _largest(merit: Array, moments: Moments) -> int:
@@ -132,22 +139,17 @@ def _least_angle(moments: Moments, lasso: bool) -> Iterator[Move]:
     basis = _Basis(moments)
     level = moments.covariances.copy()
     slope, signs = np.zeros_like(level), np.zeros_like(level)
-    fitted, pull = np.empty(basis.capacity), np.empty(basis.capacity)
+    coordinates = np.empty((basis.capacity, 2))
+    fitted, pull = coordinates.T
     negligible = PERFECT * math.sqrt(moments.variance)
-
-    def absorb(i: int) -> None:
-        j, row = basis.active[i], basis.rows[i]
-        fitted[i], pull[i] = level[j] / row[j], (signs[j] - slope[j]) / row[j]
-        daxpy(row, level, a=-fitted[i])  # level -= fitted[i] * row, in place
-        daxpy(row, slope, a=pull[i])
-
     lam = math.inf
     while True:
         # The λ at which each free column's covariance reaches ±λ.
         knots = np.abs(level)
         knots[(knots < negligible) | (basis.unexplained < SPANNED)] = 0
         knots /= np.maximum(1 - np.sign(level) * slope, TIE)
-        if lasso and (m := len(basis.active)):
+        m = len(basis.active)
+        if lasso and m:
             # The λ at which each shrinking coefficient reaches zero.
             active = np.array(basis.active)
             factor = basis.rows[:m, active]
@@ -158,17 +160,15 @@ def _least_angle(moments: Moments, lasso: bool) -> Iterator[Move]:
         lam = min(lam, float(knots[j]))
         if lam <= negligible:
             return
-        if signs[j]:
-            yield Move(j, 0, lam)
-            place, m = basis.active.index(j), len(basis.active)
-            level += fitted[place:m] @ basis.rows[place:m]
-            slope -= pull[place:m] @ basis.rows[place:m]
-            signs[j] = 0
-            basis.remove(j)
-            for i in range(place, m - 1):
-                absorb(i)
+        sign = 0 if signs[j] else 1 if level[j] > 0 else -1
+        signs[j] = sign
+        yield Move(j, sign, lam)
+        if sign:
+            row = basis.add(j)
+            fitted[m], pull[m] = level[j] / row[j], (sign - slope[j]) / row[j]
+            daxpy(row, level, a=-fitted[m])  # level -= fitted[m] * row, in place
+            daxpy(row, slope, a=pull[m])
         else:
-            signs[j] = 1 if level[j] > 0 else -1
-            yield Move(j, int(signs[j]), lam)
-            basis.add(j)
-            absorb(len(basis.active) - 1)
+            row = basis.remove(j, coordinates)
+            level += fitted[m - 1] * row
+            slope -= pull[m - 1] * row

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from qmib.design import Array, check_choice, check_count
 
@@ -90,12 +91,18 @@ class World:
         kind[self.coefficients != 0] = "real"
         return kind
 
-    def fresh(self, rows: int = 2000, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
-        """Draw predictors and outcomes for new countries, one row each."""
+    def fresh(self, rows: int = 2000, seed: int = 0) -> "World":
+        """Draw test rows from this world: new countries, one complete row each."""
         check_count("rows", rows)
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[seed]))
-        X, _, y = _draw_rows(rng, self.coefficients, countries=rows, years=1)
-        return X, y
+        X, true_mean, y = _draw_rows(rng, self.coefficients, countries=rows, years=1)
+        labels = pd.DataFrame({"country": [f"New {row}" for row in range(rows)]})
+        table = pd.concat([labels.assign(time=YEARS[-1]), y, X], axis=1)
+        return World(self.seed, self.setting, table, true_mean, self.coefficients)
+
+    def error(self, predicted: ArrayLike) -> float:
+        """Return the mean squared error of predictions for the complete rows."""
+        return float(np.mean((self.y.to_numpy() - np.asarray(predicted)) ** 2))
 
 
 def draw_world(seed: int = DEFAULT_SEED, setting: str = "sparse") -> World:

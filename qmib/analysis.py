@@ -1,0 +1,183 @@
+"""The checklist of the last section, computed for one prepared table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+
+from qmib.design import Array, check_choice, check_count, group_codes
+from qmib.penalised import PENALTIES, Fit, Penalty, coefficient_path
+from qmib.preparing import Prepared
+from qmib.ranking import double_ranking
+from qmib.splitting import least_squares, random_half
+from qmib.validation import CrossValidation, cross_validate
+
+HALF_SAMPLES = 100
+BAND = 1.5  # a variable is borderline if it enters or leaves within this factor of λ
+TIME_BLOCKS = 20
+SPLIT_ROWS, SPLIT_UNITS, ROWS_PER_COEFFICIENT = 60, 20, 3
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One penalised regression and the checks that should go with it.
+
+    Every resampling step keeps a group together, or respects time. Each result is
+    computed when it is first asked for.
+
+    Attributes:
+        data: The result of :func:`prepare`.
+        penalty: ``"lasso"``, ``"ridge"`` or ``"elastic_net"``.
+        rule: ``"min"`` or ``"1se"``.
+        seed: Decides the folds, the half-samples and the split.
+    """
+
+    data: Prepared
+    penalty: str = "lasso"
+    rule: str = "1se"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("penalty", self.penalty, PENALTIES)
+        check_choice("rule", self.rule, ("min", "1se"))
+        check_count("seed", self.seed, least=0)
+        if self.data.groups is not None and self.data.time is not None:
+            raise ValueError(
+                "Give a group column or a time column, not both: the group to predict "
+                "new groups, or the time to predict later periods."
+            )
+        if (count := self.units.max() + 1) < 4:
+            raise ValueError(
+                f"The complete rows hold only {count} {self.unit}, and resampling needs "
+                "at least 4. Set that column to None to treat it as a predictor."
+            )
+
+    @property
+    def unit(self) -> str:
+        """What is resampled: rows, groups or periods."""
+        if self.data.time is not None:
+            return "periods"
+        return "rows" if self.data.groups is None else "groups"
+
+    @cached_property
+    def units(self) -> Array:
+        """Each row's unit, numbered from 0. Periods are numbered in order."""
+        if self.data.time is not None:
+            return pd.factorize(self.data.time, sort=True)[0]
+        return group_codes(self.data.X, self.data.groups)
+
+    @cached_property
+    def blocks(self) -> Array:
+        """Each row's unit, with neighbouring periods merged: they resemble each other."""
+        count = self.units.max() + 1
+        if self.unit == "periods" and count > TIME_BLOCKS:
+            return self.units * TIME_BLOCKS // count
+        return self.units
+
+    def folds(self, rows: Array | slice = slice(None)) -> list[tuple[Array, Array]]:
+        """Return up to 10 folds of ``rows``, or up to 5 that each predict the future."""
+        distinct, units = np.unique(self.units[rows], return_inverse=True)
+        if self.unit != "periods":
+            count = min(10, len(distinct))
+            splitter = GroupKFold(count, shuffle=True, random_state=self.seed)
+            return list(splitter.split(units, groups=units))
+        ahead = TimeSeriesSplit(
+            min(5, len(distinct) // 2), test_size=max(1, len(distinct) // 10)
+        )
+        return [
+            (
+                np.flatnonzero(np.isin(units, past)),
+                np.flatnonzero(np.isin(units, later)),
+            )
+            for past, later in ahead.split(distinct)
+        ]
+
+    @cached_property
+    def cv(self) -> CrossValidation:
+        """The cross-validation of the chosen penalty."""
+        return cross_validate(self.data.X, self.data.y, self.penalty, cv=self.folds())
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The fit at the chosen λ."""
+        return self.cv.fit(self.rule)
+
+    @cached_property
+    def path(self) -> pd.DataFrame:
+        """The standardised coefficients along the cross-validation grid."""
+        return self._path(self.cv.curve.index.to_numpy())
+
+    @cached_property
+    def borderline(self) -> list[str]:
+        """The variables that enter or leave within a factor of 1.5 of the chosen λ."""
+        near = self._path(self.cv.lam(self.rule) * np.geomspace(BAND, 1 / BAND, 9)) != 0
+        return near.columns[near.any() & ~near.all()].tolist()
+
+    @cached_property
+    def selector(self) -> CrossValidation:
+        """The cross-validation behind the shortlist: ridge borrows the lasso's."""
+        if self.penalty != "ridge":
+            return self.cv
+        return cross_validate(self.data.X, self.data.y, "lasso", cv=self.folds())
+
+    @cached_property
+    def frequency(self) -> pd.Series:
+        """The share of half-samples that select each variable at the chosen λ."""
+        penalty = Penalty(self.selector.penalty, self.selector.alpha)
+        lam = np.array([self.selector.lam(self.rule)])
+        X, y = self.data.X.to_numpy(), self.data.y.to_numpy()
+        rng = np.random.default_rng(self.seed)
+        counts = pd.Series(0, self.data.X.columns)
+        for _ in range(HALF_SAMPLES):
+            rows = random_half(self.blocks, rng)
+            # Columns that coincide in this half take turns at coming first.
+            order = rng.permutation(X.shape[1])
+            half = penalty.design(X[rows][:, order], y[rows], list(counts.index[order]))
+            beta = pd.Series(penalty.solve(half, lam)[0], half.names)
+            counts[beta.index[beta != 0]] += 1
+        return counts / HALF_SAMPLES
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The double ranking, with the number of selected variables as its threshold."""
+        size = len(self.selector.fit(self.rule).selected)
+        return double_ranking(self.data.X, self.data.y, shortlist=size)
+
+    @cached_property
+    def selecting(self) -> Array:
+        """Marks the half that chooses: the earlier one, if the rows are in time."""
+        if self.unit == "periods":
+            return self.blocks < (self.blocks.max() + 1) // 2
+        return random_half(self.blocks, np.random.default_rng([self.seed, 1]))
+
+    @cached_property
+    def split(self) -> pd.DataFrame | str:
+        """95% split-sample intervals, or the reason why there are none."""
+        X, y, first = self.data.X, self.data.y, self.selecting
+        if len(y) < SPLIT_ROWS:
+            return f"it needs {SPLIT_ROWS} complete rows, and there are {len(y)}"
+        if (count := self.units.max() + 1) < SPLIT_UNITS:
+            return f"it needs {SPLIT_UNITS} {self.unit}, and there are {count}"
+        if y[first].nunique() == 1 or y[~first].nunique() == 1:
+            return "the outcome is constant in one half"
+        cv = cross_validate(
+            X[first], y[first], self.selector.penalty, cv=self.folds(first)
+        )
+        chosen = cv.fit(self.rule).selected
+        if not chosen:
+            return "the selecting half chose no variable"
+        if (~first).sum() < (needed := ROWS_PER_COEFFICIENT * (len(chosen) + 1)):
+            return (
+                f"the selecting half chose {len(chosen)} variables, which need {needed} "
+                f"rows in the other half, and it has {(~first).sum()}"
+            )
+        table = least_squares(
+            X[~first][chosen], y[~first], clusters=self.blocks[~first]
+        )
+        return table[["estimate", "lower", "upper"]]
+
+    def _path(self, lambdas: Array) -> pd.DataFrame:
+        alpha = self.cv.alpha if self.penalty == "elastic_net" else None
+        return coefficient_path(self.data.X, self.data.y, self.penalty, alpha, lambdas)
