@@ -94,7 +94,7 @@ def label(
     """Write ``text``, as typed, ``shift`` points away from the point (x, y)."""
     across = "left" if shift[0] > 0 else "right" if shift[0] < 0 else "center"
     up = "bottom" if shift[1] > 0 else "top" if shift[1] < 0 else "center"
-    style = {"ha": across, "va": up, "fontsize": 9.5, "parse_math": False} | style
+    style = {"ha": across, "va": up, "fontsize": 9.5, "parse_math": False, **style}
     ax.annotate(text, (x, y), shift, textcoords="offset points", color=colour, **style)
 
 

@@ -8,7 +8,7 @@ from qmib.penalised import Fit, coefficient_path, fit
 from qmib.preparing import Prepared, prepare
 from qmib.ranking import double_ranking
 from qmib.reading import read_table
-from qmib.replicates import replicate
+from qmib.replicates import pooled_share, replicate
 from qmib.report import Report
 from qmib.selection import Selection, stepwise
 from qmib.selective import covariance_test, lasso_inference
@@ -45,6 +45,7 @@ __all__ = [
     "load",
     "load_world",
     "plot_double_ranking",
+    "pooled_share",
     "posi_constant",
     "predicted_rank",
     "prepare",

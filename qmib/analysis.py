@@ -50,8 +50,8 @@ class Analysis:
             )
         if (count := self.units.max() + 1) < 4:
             raise ValueError(
-                f"The complete rows hold only {count} {self.unit}, and resampling needs "
-                "at least 4. Set that column to None to treat it as a predictor."
+                f"The complete rows hold only {count} {self.unit}, and resampling "
+                "needs 4. Use None instead, and that column will be a predictor."
             )
 
     @property
@@ -70,14 +70,14 @@ class Analysis:
 
     @cached_property
     def blocks(self) -> Array:
-        """Each row's unit, with neighbouring periods merged: they resemble each other."""
+        """Each row's unit, with neighbouring periods merged, as they are alike."""
         count = self.units.max() + 1
         if self.unit == "periods" and count > TIME_BLOCKS:
             return self.units * TIME_BLOCKS // count
         return self.units
 
     def folds(self, rows: Array | slice = slice(None)) -> list[tuple[Array, Array]]:
-        """Return up to 10 folds of ``rows``, or up to 5 that each predict the future."""
+        """Return up to 10 folds of ``rows``, or up to 5 that predict the future."""
         distinct, units = np.unique(self.units[rows], return_inverse=True)
         if self.unit != "periods":
             count = min(10, len(distinct))
@@ -141,7 +141,7 @@ class Analysis:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """The double ranking, with the number of selected variables as its threshold."""
+        """The double ranking, with the number selected as its threshold."""
         size = len(self.selector.fit(self.rule).selected)
         return double_ranking(self.data.X, self.data.y, shortlist=size)
 
@@ -170,8 +170,8 @@ class Analysis:
             return "the selecting half chose no variable"
         if (~first).sum() < (needed := ROWS_PER_COEFFICIENT * (len(chosen) + 1)):
             return (
-                f"the selecting half chose {len(chosen)} variables, which need {needed} "
-                f"rows in the other half, and it has {(~first).sum()}"
+                f"the selecting half chose {len(chosen)} variables, which need "
+                f"{needed} rows in the other half, and it has {(~first).sum()}"
             )
         table = least_squares(
             X[~first][chosen], y[~first], clusters=self.blocks[~first]

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
-Predictors = pd.DataFrame | ArrayLike
-Column = pd.Series | ArrayLike
+Predictors: TypeAlias = pd.DataFrame | ArrayLike
+Column: TypeAlias = pd.Series | ArrayLike
 
 # A column is collinear with others when less than this share of its length is new.
 COLLINEAR = 1e-7

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,9 @@ class SelectionPath:
         return pd.DataFrame({"move": self.moves, "lam": self.lambdas}, index=steps)
 
 
-def selection_path(X: Predictors, y: Column, method: str = "lasso") -> SelectionPath:
+def selection_path(
+    X: Predictors, y: Column, method: str = "lasso", steps: int | None = None
+) -> SelectionPath:
     """Follow a selection path to its end, with an intercept and standardised columns.
 
     The path ends when nothing is left to explain, so with more columns than rows some
@@ -46,10 +48,11 @@ def selection_path(X: Predictors, y: Column, method: str = "lasso") -> Selection
         y: The outcome.
         method: ``"lasso"``, ``"lar"``, ``"forward"`` (largest fall in RSS) or
             ``"forward_correlation"`` (largest correlation with the residual).
+        steps: Stop after this many moves.
     """
     check_choice("method", method, METHODS)
     design = make_design(X, y)
-    moves = list(walk_design(design, method))
+    moves = list(islice(walk_design(design, method), steps))
     names = [design.names[move.column] for move in moves]
     marks = ["+" if move.sign else "-" for move in moves]
     return SelectionPath(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
@@ -18,7 +19,7 @@ def replicate(
     seed: int,
     n_jobs: int | None = -1,
 ) -> list[Result]:
-    """Call ``trial(rng)`` many times, each with its own generator spawned from ``seed``.
+    """Call ``trial(rng)`` many times, each with a generator spawned from ``seed``.
 
     A run of more than two seconds shows its progress, unless the environment variable
     ``TQDM_DISABLE`` is 1.
@@ -38,3 +39,13 @@ def replicate(
     )
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     return list(tqdm(results, total=replicates, delay=2, leave=False))
+
+
+def pooled_share(hits: pd.Series, counts: pd.Series) -> tuple[float, float]:
+    """Return the overall share of hits, and its Monte Carlo error.
+
+    Replicate i had ``hits[i]`` successes in ``counts[i]`` tries. Tries within one
+    replicate may be dependent, so the error treats the replicate as the unit.
+    """
+    share = hits.sum() / counts.sum()
+    return float(share), float((hits - share * counts).sem() / counts.mean())

@@ -10,7 +10,7 @@ from qmib.analysis import BAND, HALF_SAMPLES, Analysis
 PURPOSE = {
     "lasso": "the lasso, which gives a shortlist",
     "ridge": "ridge regression, which predicts from all the predictors together",
-    "elastic_net": "the elastic net, which tends to keep correlated predictors together",
+    "elastic_net": "the elastic net, which keeps correlated predictors together",
 }
 RULE = {"min": "the minimum-error rule", "1se": "the one-standard-error rule"}
 STABLE = 0.75
@@ -36,9 +36,9 @@ class Report:
         cv, rule = self.analysis.cv, self.analysis.rule
         error, se = cv.curve.loc[cv.lam(rule)]
         lines = [
-            f"{self._tuning()} The error there is {error:.3g} (standard error {se:.2g}), "
-            f"against {cv.curve['mse'].iloc[0]:.3g} at the heaviest penalty, which "
-            "predicts little more than the mean."
+            f"{self._tuning()} The mean squared error there is {error:.3g} (standard "
+            f"error {se:.2g}), against {cv.curve['mse'].iloc[0]:.3g} at the heaviest "
+            "penalty, which is little different from predicting the mean."
         ]
         if cv.lam_min == cv.curve.index[-1]:
             lines.append(
@@ -73,11 +73,11 @@ class Report:
         fit, data = self.analysis.fit, self.analysis.data
         if fit.selected:
             return (
-                f"The fit keeps {len(fit.selected)} of the {data.X.shape[1]} candidates. "
-                f"Its intercept is {fit.intercept:.4g}."
+                f"The fit keeps {len(fit.selected)} of the {data.X.shape[1]} "
+                f"candidates. Its intercept is {fit.intercept:.4g}."
             )
         text = (
-            "Nothing was selected: by this rule, no candidate predicts the outcome well "
+            "Nothing was selected: by this rule, no candidate predicts well "
             f"enough to keep, and the prediction is its mean, {fit.intercept:.4g}."
         )
         if count := len(self.analysis.cv.fit("min").selected):
@@ -95,8 +95,8 @@ class Report:
         if self.analysis.penalty == "ridge":
             lam = self.analysis.selector.lam(self.analysis.rule)
             return (
-                "Ridge selects nothing, so the checks on selection use the lasso, tuned "
-                f"in the same way (λ = {lam:.3g}). {text}"
+                "Ridge selects nothing, so the checks on selection use the lasso, "
+                f"tuned in the same way (λ = {lam:.3g}). {text}"
             )
         return text
 
@@ -118,8 +118,8 @@ class Report:
             )
         elif n < 2 * p:
             text += (
-                f"\nThe full model has only {n - p - 1} residual degrees of freedom, so "
-                "its ranking is noisy too, and real predictors can look suspect."
+                f"\nThe full model has only {n - p - 1} residual degrees of freedom, "
+                "so its ranking is noisy too, and real predictors can look suspect."
             )
         return text
 
@@ -133,9 +133,9 @@ class Report:
         if analysis.unit == "periods":
             half = "The earlier half of the periods"
         text = (
-            f"{half} ({first.sum():,} rows) repeated the selection, tuning included, and "
-            f"chose {len(table)} of the candidates. The other {(~first).sum():,} rows "
-            "gave least-squares estimates and 95% intervals for that model, with "
+            f"{half} ({first.sum():,} rows) repeated the selection, tuning included, "
+            f"and chose {len(table)} of the candidates. The other {(~first).sum():,} "
+            "rows gave least-squares estimates and 95% intervals for that model, with "
             f"jackknife standard errors over {self._blocks()}. Intervals that exclude "
             f"zero: {_listed(table.index[table['lower'] * table['upper'] > 0])}."
         )
@@ -158,24 +158,25 @@ class Report:
         if not isinstance(analysis.split, str):
             status = "on the full sample is exploratory"
         sentences = [
-            f"We modelled {data.y.name} with {PURPOSE[analysis.penalty]}, using the {n:,} "
-            f"complete rows of {data.rows_read:,}.",
-            f"The {p:,} candidate predictors were standardised{also}, separately within "
-            "each training fold, and the intercept was not penalised.",
+            f"We modelled {data.y.name} with {PURPOSE[analysis.penalty]}, using the "
+            f"{n:,} complete rows of {data.rows_read:,}.",
+            f"The {p:,} candidate predictors were standardised{also}, separately "
+            "within each training fold, and the intercept was not penalised.",
             self._tuning(),
             result,
             self.stability(),
-            "The coefficients are shrunken, and ordinary standard errors and p-values do "
-            f"not apply to them, so the analysis {status}.",
+            "The coefficients are shrunken, and ordinary standard errors and p-values "
+            f"do not apply to them, so the analysis {status}.",
             self.split(),
         ]
         return " ".join(sentences)
 
     def _tuning(self) -> str:
         analysis, cv = self.analysis, self.analysis.cv
+        group = getattr(analysis.data.groups, "name", "")
         folds = {
             "rows": "random folds",
-            "groups": f"folds that kept each {getattr(analysis.data.groups, 'name', '')} whole",
+            "groups": f"folds that kept each {group} whole",
             "periods": "folds that each predicted later periods from earlier ones",
         }[analysis.unit]
         text = (

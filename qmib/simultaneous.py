@@ -81,10 +81,10 @@ def simultaneous_intervals(
         selected: The names in the chosen model.
         sigma: The errors' standard deviation; by default, full least squares' estimate.
         level: The chance that all the intervals cover together.
-        constant: :func:`posi_constant` for this X and level, to save computing it again.
+        constant: :func:`posi_constant` for this X and level, if already known.
 
     Returns:
-        A table indexed by variable, in its own units: ``estimate``, ``lower``, ``upper``.
+        ``estimate``, ``lower`` and ``upper`` for each variable, in its own units.
     """
     design = make_design(X, y)
     for name in selected:

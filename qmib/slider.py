@@ -73,8 +73,9 @@ class Slider:
         for figure, drawing in zip(figures, drawings, strict=True):
             svg = drawing[drawing.index("<svg") :]
             svg = re.sub(r'id="frame-(\d+)"', lambda found: mark(int(found[1])), svg)
+            html = f'<div class="slider-panel" data-slider="{key}">{svg}</div>'
             panel = {
-                "text/html": f'<div class="slider-panel" data-slider="{key}">{svg}</div>',
+                "text/html": html,
                 "image/png": _render(figure, "png"),
                 "application/pdf": _render(figure, "pdf"),
             }

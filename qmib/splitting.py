@@ -121,7 +121,7 @@ def least_squares(
 
 
 def _jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Array:
-    """Return each slope's variance over refits without one cluster, with no refitting."""
+    """Return each slope's variance over fits that omit one cluster, by algebra."""
     count = codes.max() + 1
     if count < 2:
         raise ValueError("Clustered standard errors need at least 2 clusters.")

@@ -88,11 +88,13 @@ def cross_validate(
         raise ValueError("A standard error needs at least 2 folds.")
     if alpha is None and penalty == "elastic_net":
         alpha = ALPHAS
-    rules = [Penalty.named(penalty, value) for value in np.ravel(alpha).tolist()]  # type: ignore[arg-type]
+    alphas: list[Any] = np.ravel(np.array(alpha)).tolist()
+    rules = [Penalty.named(penalty, value) for value in alphas]
 
     def fold_error(rule: Penalty, grid: Array, train: Array, test: Array) -> Array:
         design = rule.design(values[train], outcome[train], list(range(len(names))))
-        held_out = (values[test][:, design.names] - design.centre) / design.scale
+        held_out = values[test][:, np.array(design.names, dtype=int)]
+        held_out = (held_out - design.centre) / design.scale
         predicted = design.y_centre + rule.solve(design, grid, tol=1e-8) @ held_out.T
         return ((outcome[test] - predicted) ** 2).mean(axis=1)
 

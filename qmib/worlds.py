@@ -13,9 +13,10 @@ DEFAULT_SEED = 60033
 OUTCOME = "ai_use_any"
 YEARS = (2021, 2022, 2023, 2024)
 COUNTRIES = (
-    "Avrenia Belmora Corvany Drusia Elvaria Fenwald Galdora Hestmark Isterre "
-    "Jorvane Kelmira Lusmark Morvath Norlesia Ombrelle Pellary Quenland Rovessa"
-).split()
+    "Avrenia", "Belmora", "Corvany", "Drusia", "Elvaria", "Fenwald",
+    "Galdora", "Hestmark", "Isterre", "Jorvane", "Kelmira", "Lusmark",
+    "Morvath", "Norlesia", "Ombrelle", "Pellary", "Quenland", "Rovessa",
+)  # fmt: skip
 COMPLETE_ROWS = 37
 NOISE_SD = 1.4
 BASELINE = 32.0  # the outcome when every predictor is at its mean

@@ -1,0 +1,79 @@
+PYTHON ?= python3
+EDITION ?= full
+BIN := .venv/bin
+READY := .venv/installed
+BUILD := $(BIN)/jupyter-book build . --warningiserror
+
+export BOOK_EDITION = $(EDITION)
+export PYTHONUTF8 = 1
+
+.PHONY: book test test-slow accept serve lab pdf fixtures bench lint format docs lock clean
+
+book: $(READY)
+	$(BUILD)
+	@echo "The book is at _build/html/index.html. Run 'make serve' to read it."
+
+# The saved outputs are those of the full edition.
+test test-slow accept bench: override EDITION = full
+
+test: book
+	$(BIN)/python -m pytest
+
+test-slow: book
+	$(BIN)/python -m pytest -m slow
+
+accept: book
+	$(BIN)/python -m scripts.outputs
+
+serve: book
+	$(BIN)/python -m http.server 8000 --bind 127.0.0.1 --directory _build/html
+
+lab: book
+	$(BIN)/python -m scripts.working_copy _build/notebooks my-notebooks
+	$(BIN)/python -m jupyterlab my-notebooks
+
+pdf: $(READY)
+	@command -v latexmk >/dev/null && command -v xelatex >/dev/null || { \
+	  echo "The PDF needs latexmk and XeLaTeX. Install TeX Live or MacTeX. On Debian or Ubuntu:"; \
+	  echo "  sudo apt-get install --no-install-recommends $$(echo $$(cat .ci/tex-packages))"; exit 1; }
+	$(BUILD) --builder latex
+	cd _build/latex && latexmk -quiet -interaction=nonstopmode -halt-on-error book.tex \
+	  || { rm -f book.pdf; echo "LaTeX failed: see _build/latex/book.log."; exit 1; }
+	$(BUILD)
+	@echo "The PDF is at _build/latex/book.pdf, and the site links to it."
+
+fixtures: $(READY)
+	$(BIN)/python -m qmib.cli fixtures $(if $(SEED),--seed="$$SEED")
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python -m scripts.cells
+	$(BIN)/mypy
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/python -m scripts.cells --fix
+
+docs: $(READY)
+	$(BIN)/python -m scripts.reference
+
+# One version of each library for every Python, so that all print the same numbers.
+lock: $(READY)
+	$(BIN)/python -m uv pip compile pyproject.toml --all-extras --universal --quiet \
+	  --python-version 3.11 --fork-strategy fewest --no-header --no-annotate \
+	  --output-file requirements.txt $(if $(UPGRADE),--upgrade)
+	echo "-e ." >> requirements.txt
+
+clean:
+	rm -rf _build dist .pytest_cache .ruff_cache .mypy_cache
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try make PYTHON=python3.11.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@

@@ -1,0 +1,34 @@
+format: jb-book
+root: chapters/index
+parts:
+  - caption: Selection and shrinkage
+    numbered: 1
+    chapters:
+      - file: chapters/regularisation/stepwise
+      - file: chapters/regularisation/bias-variance
+      - file: chapters/regularisation/ridge
+      - file: chapters/regularisation/lasso
+      - file: chapters/regularisation/standardise
+      - file: chapters/regularisation/elastic-net
+      - file: chapters/regularisation/choosing-lambda
+      - file: chapters/regularisation/scoring
+  - caption: How early noise gets in
+    numbered: 1
+    chapters:
+      - file: chapters/regularisation/first-spurious
+      - file: chapters/regularisation/double-ranking
+  - caption: What may be claimed
+    numbered: 1
+    chapters:
+      - file: chapters/regularisation/after-selection
+      - file: chapters/regularisation/stability
+      - file: chapters/regularisation/selective-inference
+      - file: chapters/regularisation/real-data
+      - file: chapters/regularisation/literature
+      - file: chapters/regularisation/report
+  - caption: Appendices
+    chapters:
+      - file: chapters/appendices/data
+      - file: chapters/appendices/notation
+      - file: chapters/appendices/versions
+      - file: chapters/appendices/references

@@ -1,0 +1,69 @@
+"""The one download: every notebook, and what is needed to run them."""
+
+import json
+import tomllib
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from execution import runtime_files
+
+NAME = "qmib-notebooks"
+BOOK_ONLY = ("pagetools.py", "qmib/cli.py")
+README = """\
+# {title}: the notebooks
+
+You need Python 3.11 or later. In this folder, run:
+
+    python3 -m venv .venv
+    .venv/bin/python -m pip install -r requirements.txt
+    .venv/bin/python -m jupyterlab notebooks
+
+On Windows, write `py` for `python3` and `.venv\\Scripts\\python` for
+`.venv/bin/python`.
+
+Each notebook runs by itself. The `qmib` folder holds the routines that they share.
+"""
+PYPROJECT = """\
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+
+[project]
+name = "qmib"
+version = {version}
+requires-python = {requires-python}
+dependencies = {dependencies}
+optional-dependencies.lab = {lab}
+
+[tool.hatch.build.targets.wheel]
+only-include = ["qmib", "plotstyle.py"]
+force-include = {{ fixtures = "qmib/fixtures" }}
+"""
+
+
+def write_bundle(target: Path, source: Path, notebooks: Path, title: str) -> None:
+    """Zip the ``notebooks`` with the package, its fixtures and the pinned versions."""
+    settings = (source / "pyproject.toml").read_text(encoding="utf-8")
+    project = tomllib.loads(settings)["project"]
+    project["lab"] = project["optional-dependencies"]["lab"]
+    lock = (source / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    texts = {
+        "README.md": README.format(title=title),
+        "pyproject.toml": PYPROJECT.format_map(
+            {key: json.dumps(value) for key, value in project.items()}
+        ),
+        # As constraints, the pins fix versions without installing the book's tools.
+        "constraints.txt": "".join(f"{line}\n" for line in lock if "==" in line),
+        "requirements.txt": "-c constraints.txt\n-e .[lab]\n",
+    }
+    files = {
+        f"notebooks/{path.name}": path for path in sorted(notebooks.glob("*.ipynb"))
+    }
+    files |= {
+        name: path for name, path in runtime_files().items() if name not in BOOK_ONLY
+    }
+    with ZipFile(target, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, text in texts.items():
+            archive.writestr(f"{NAME}/{name}", text)
+        for name, path in files.items():
+            archive.write(path, f"{NAME}/{name}")

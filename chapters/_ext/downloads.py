@@ -1,0 +1,129 @@
+"""Write each page's notebook, the bundle and the PDF into the site, with links."""
+
+import posixpath
+import shutil
+from collections.abc import Iterable
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import nbformat
+from bundle import NAME, write_bundle
+from plain_notebook import to_notebook
+from sphinx.application import Sphinx
+
+BUNDLE = f"downloads/{NAME}.zip"
+PDF = "downloads/book.pdf"
+PAGES_BRANCH = "gh-pages"  # Colab opens notebooks from GitHub, not from any site
+
+
+def notebook_name(app: Sphinx, page: str) -> str:
+    number = app.env.toc_secnumbers.get(page, {}).get("")
+    if number or page == app.config.root_doc:
+        return f"{number[0] if number else 0:02d}-{posixpath.basename(page)}.ipynb"
+    return "-".join(page.split("/")[-2:]) + ".ipynb"
+
+
+def site_address(app: Sphinx) -> str:
+    address = app.config.html_baseurl
+    return address.rstrip("/") + "/" if address else ""
+
+
+def colab_folder(app: Sphinx) -> str:
+    repository = urlsplit(app.config.html_theme_options.get("repository_url") or "")
+    if not site_address(app) or repository.hostname != "github.com":
+        return ""
+    name = repository.path.strip("/").removesuffix(".git")
+    return f"https://colab.research.google.com/github/{name}/blob/{PAGES_BRANCH}/colab/"
+
+
+def relink(app: Sphinx, page: str, in_bundle: bool, address: str) -> str | None:
+    """Say where one of a page's links should lead from its notebook, if anywhere."""
+    if urlsplit(address).scheme:
+        return address
+    if address.startswith("#"):
+        return None
+    target = urljoin(f"{page}.html", address)
+    other = urlsplit(target).path.removesuffix(".html")
+    if in_bundle and other in app.env.found_docs:
+        return notebook_name(app, other)
+    return site_address(app) + target if site_address(app) else None
+
+
+def write_notebooks(app: Sphinx, page: str, html: str) -> bool:
+    """Write the page's notebooks, and say whether it has any code to run."""
+    site, name = Path(app.outdir), notebook_name(app, page)
+    executed = site.parent / "jupyter_execute" / f"{page}.ipynb"
+    cells = nbformat.read(executed, 4).cells if executed.exists() else []
+    code = [cell for cell in cells if cell.cell_type == "code"]
+
+    def save(notebook: nbformat.NotebookNode, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        nbformat.write(notebook, folder / name)
+
+    save(
+        to_notebook(html, code, partial(relink, app, page, True)),
+        site.parent / "notebooks",
+    )
+    if code:
+        alone = to_notebook(html, code, partial(relink, app, page, False))
+        save(alone, site / "downloads")
+        if colab_folder(app):
+            install = f'%pip install --quiet "{site_address(app)}{BUNDLE}"'
+            note = "# If Colab then asks to restart, agree, and run all again."
+            alone.cells.insert(0, nbformat.v4.new_code_cell(f"{note}\n{install}"))
+            save(alone, site / "colab")
+    return bool(code)
+
+
+def add_downloads(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
+) -> None:
+    if doctree is None:
+        return
+    name, here = notebook_name(app, page), partial(context["pathto"], resource=True)
+    links = {}
+    if write_notebooks(app, page, context["body"]):
+        links["This page as a notebook"] = here(f"downloads/{name}")
+        if colab_folder(app):
+            links["Open in Colab"] = colab_folder(app) + name
+    links["All notebooks"] = here(BUNDLE)
+    if built_pdf(app).exists():
+        links["PDF"] = here(PDF)
+    anchors = "".join(
+        f'<a href="{escape(address)}"{"" if "://" in address else " download"}>{text}</a>'
+        for text, address in links.items()
+    )
+    bar = f'</h1><nav class="downloads" aria-label="Downloads">{anchors}</nav>'
+    context["body"] = context["body"].replace("</h1>", bar, 1)
+
+
+def built_pdf(app: Sphinx) -> Path:
+    return Path(app.outdir).parent / "latex" / "book.pdf"
+
+
+def relink_pdf(app: Sphinx, env: Any) -> Iterable[str]:
+    """Write every page again when the PDF has come or gone."""
+    changed = built_pdf(app).exists() != Path(app.outdir, PDF).exists()
+    return env.found_docs if changed and app.builder.format == "html" else []
+
+
+def finish(app: Sphinx, error: Exception | None) -> None:
+    site = Path(app.outdir)
+    if error or app.builder.format != "html":
+        return
+    (site / "downloads").mkdir(exist_ok=True)
+    notebooks = site.parent / "notebooks"
+    write_bundle(site / BUNDLE, Path(app.srcdir), notebooks, app.config.html_title)
+    (site / PDF).unlink(missing_ok=True)
+    if built_pdf(app).exists():
+        shutil.copy(built_pdf(app), site / PDF)
+    (site / ".nojekyll").touch()  # or GitHub Pages hides _static
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("env-get-updated", relink_pdf)
+    app.connect("html-page-context", add_downloads)
+    app.connect("build-finished", finish)

@@ -1,0 +1,132 @@
+"""Turn a built page into a notebook that reads properly in any Jupyter.
+
+The prose comes from the page's HTML, where numbers, citations and references are
+already resolved. The cells come from the executed notebook.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+from markdownify import MarkdownConverter
+from nbformat import NotebookNode, v4
+
+Linker = Callable[[str], str | None]
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+class Markdown(MarkdownConverter):
+    """Markdown for the parts of a Sphinx page."""
+
+    def __init__(self, link: Linker) -> None:
+        super().__init__(heading_style="ATX", bullets="-", table_infer_header=True)
+        self.link = link
+
+    def escape(self, text: str, parent_tags: Any) -> str:
+        return super().escape(text, parent_tags).replace("$", r"\\$")  # type: ignore[misc]
+
+    def convert_a(self, el: Tag, text: str, parent_tags: Any) -> str:
+        target = self.link(str(el.get("href", "")))
+        return f"[{text}]({target})" if target else text
+
+    def convert_span(self, el: Tag, text: str, parent_tags: Any) -> str:
+        if "math" in el.get_attribute_list("class"):
+            return f"${' '.join(el.get_text()[2:-2].split())}$"
+        return (
+            f"**{text.strip()}.** "
+            if "caption-number" in str(el.get("class"))
+            else text
+        )
+
+    def convert_div(self, el: Tag, text: str, parent_tags: Any) -> str:
+        classes = el.get_attribute_list("class")
+        if "math" in classes:
+            number = el.select_one(".eqno")
+            tag = rf" \tag{{{number.get_text().strip('()')}}}" if number else ""
+            body = el.get_text()
+            body = body[body.index(r"\[") + 2 : body.rindex(r"\]")].strip()
+            return f"\n\n$$\n{body}{tag}\n$$\n\n"
+        return f"\n\n{text.strip()}\n\n"
+
+    def convert_p(self, el: Tag, text: str, parent_tags: Any) -> str:
+        title = "admonition-title" in el.get_attribute_list("class")
+        return super().convert_p(el, f"**{text}**" if title else text, parent_tags)  # type: ignore[misc]
+
+    def convert_dt(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return f"\n\n**{text.strip()}**\n\n"
+
+    def convert_dd(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return f"\n\n{text.strip()}\n\n"
+
+    def convert_summary(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return ""  # convert_details places it
+
+    def convert_details(self, el: Tag, text: str, parent_tags: Any) -> str:
+        # A question stays outside the fold, where its maths and code still render.
+        title, question = "Solution", ""
+        if el.summary and "check" in el.get_attribute_list("class"):
+            title, question = "Answer", self.convert(el.summary.decode_contents())
+        return f"\n\n{question}\n\n{folded(title, text)}\n\n"
+
+
+def folded(title: str, text: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{text.strip()}\n\n</details>"
+
+
+def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> NotebookNode:
+    """Rebuild a page as plain cells. ``link`` maps each address, or drops it."""
+    page = BeautifulSoup(html, "html.parser")
+    for extra in page.select(".headerlink, .panels, .toctree-wrapper, span.label"):
+        extra.decompose()
+    markdown = Markdown(link)
+    remaining = iter(executed)
+    cells: list[NotebookNode] = []
+    for block, in_solution in _blocks(page):
+        if isinstance(block, Tag):
+            source = block.select(".cell_input pre")[0].get_text().strip()
+            cell = next(c for c in remaining if c.source.strip() == source)
+            cells.append(_code_cell(cell, in_solution))
+        elif text := markdown.convert(block).strip():
+            title = "Solution" if "<summary>" in block else "Solution, continued"
+            cells.append(
+                v4.new_markdown_cell(folded(title, text) if in_solution else text)
+            )
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+    return v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+
+
+def _blocks(parent: Tag, in_solution: bool = False) -> Iterator[tuple[Tag | str, bool]]:
+    """Yield the code cells, and the HTML between them, a section at a time."""
+    prose = ""
+    for child in parent.find_all(recursive=False):
+        classes = child.get_attribute_list("class")
+        if child.name == "section" or "cell" in classes or child.select_one("div.cell"):
+            yield prose, in_solution
+            prose = ""
+            if "cell" in classes:
+                yield child, in_solution
+            else:
+                yield from _blocks(child, in_solution or "solution" in classes)
+        else:
+            prose += str(child)
+    yield prose, in_solution
+
+
+def _code_cell(cell: NotebookNode, in_solution: bool) -> NotebookNode:
+    outputs = deepcopy(cell.outputs)
+    for output in outputs:
+        data = output.get("data", {})
+        # Jupyter shows no SVG or script from a notebook that it has not run.
+        for still in ("image/png", "text/markdown"):
+            if still in data:
+                output.data = {still: data[still]}
+        if "execution_count" in output:
+            output.execution_count = None
+    plain = v4.new_code_cell(cell.source.strip(), outputs=outputs)
+    if in_solution or "hide-input" in cell.metadata.get("tags", []):
+        plain.metadata["jupyter"] = {"source_hidden": True}
+    if in_solution:
+        plain.metadata["collapsed"] = plain.metadata["jupyter"]["outputs_hidden"] = True
+    return plain

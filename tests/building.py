@@ -1,0 +1,42 @@
+"""Helpers for tests that run the project's own commands."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+BIN = Path(sys.executable).parent
+
+
+def run(*command, cwd=None, check=True, **variables):
+    """Run a command as a user would, and return its output and exit code."""
+    inherited = ("MAKE", "MFLAGS", "BOOK_", "EDITION", "SEED", "MPLBACKEND", "PYTHONPATH")
+    env = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
+    result = subprocess.run(
+        [str(part) for part in command],
+        cwd=cwd,
+        env=env | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert not check or result.returncode == 0, result.stdout[-4000:]
+    return result
+
+
+def build(folder, *options, **settings):
+    return run(BIN / "jupyter-book", "build", folder, "-W", *options, **settings)
+
+
+def need(*programs):
+    """Return the first program found. Skip without one, except in CI."""
+    for program in programs:
+        if path := shutil.which(program):
+            return path
+    reason = f"{programs[0]} is not installed"
+    if os.environ.get("QMIB_SKIP_NOTHING"):
+        pytest.fail(reason)
+    pytest.skip(reason)

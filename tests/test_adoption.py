@@ -1,0 +1,71 @@
+"""An instructor installs qmib, writes a new project, and gives it new data."""
+
+import sys
+
+import pytest
+
+import qmib
+from qmib.cli import new_project
+from scripts.outputs import ROOT
+from tests.building import need, run
+
+pytestmark = pytest.mark.slow
+WHERE = "import qmib, plotstyle; print(qmib.load_world().seed, qmib.fixture_path())"
+
+
+def contents(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    kept = [path for path in files if "__pycache__" not in path.parts]
+    return {str(path.relative_to(folder)): path.read_bytes() for path in kept}
+
+
+def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
+    tools, course = tmp_path / "tools" / "bin", tmp_path / "mon cours d'été"
+    run(sys.executable, "-m", "venv", tools.parent)
+
+    def pip(*arguments):
+        return run(tools / "python", "-m", "pip", *arguments, cwd=tmp_path).stdout
+
+    def installed():
+        return run(tools / "python", "-c", WHERE, cwd=tmp_path).stdout
+
+    # The pins stop a new release of a library from failing this test.
+    pins = tmp_path / "pins.txt"
+    pins.write_bytes((ROOT / "requirements.txt").read_bytes().replace(b"-e .", b""))
+    pip("wheel", "--no-deps", ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    pip("install", "-c", pins, wheel)
+    assert not any(name in pip("freeze").lower() for name in ("sphinx", "jupyter"))
+    before = installed()
+    assert before.startswith(f"{qmib.load_world().seed} {tools.parent}")
+    assert "installed copy" in run(tools / "qmib", "fixtures", check=False).stdout
+    pip("install", "-c", pins, f"{wheel}[book]")
+    run(tools / "qmib", "new", course)
+    assert run(tools / "qmib", "new", course, check=False).returncode
+
+    repository = tmp_path / "repository"
+    new_project(repository)
+    assert contents(course) == contents(repository)
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.org"
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Start"]):
+        run(need("git"), *command, cwd=repository)
+    pip("uninstall", "--yes", "qmib")
+    pip("install", "-c", pins, f"qmib[book] @ git+{repository.as_uri()}")
+    run(tools / "qmib", "new", tmp_path / "from git")
+    assert contents(tmp_path / "from git") == contents(course)
+
+    # The address that Colab installs from serves this same file.
+    pip("install", "--no-deps", "--target", "colab", site / "downloads/qmib-notebooks.zip")
+    where = run(tools / "python", "-c", WHERE, cwd=tmp_path / "colab").stdout
+    assert str(tmp_path / "colab" / "qmib" / "fixtures") in where
+
+    run(tools / "jupyter-book", "build", course, "-W", cwd=tmp_path)
+    assert (course / "_build/html/chapters/regularisation/report.html").exists()
+
+    seed = 2 if qmib.load_world().seed == 1 else 1
+    run("make", "fixtures", f"SEED={seed}", f"PYTHON={sys.executable}", cwd=course)
+    assert "regularisation/stepwise, cell" in run("make", "accept", cwd=course).stdout
+    assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text("utf-8")
+    checks = "tests/test_pages.py", "tests/test_data.py"
+    run(course / ".venv/bin/python", "-m", "pytest", *checks, cwd=course)
+    assert installed() == before

@@ -1,0 +1,104 @@
+"""How the build responds to edits, tried on a copy of the project with one small page."""
+
+import shutil
+import sys
+
+import nbformat
+import pytest
+
+from qmib.cli import new_project
+from tests.building import build, run
+
+pytestmark = pytest.mark.slow
+PAGE = """\
+---
+file_format: mystnb
+kernelspec: {name: python3, display_name: Python 3}
+---
+# A second chapter
+
+```{code-cell} python
+import qmib
+from pagetools import claim, quote
+
+quote(rows=len(qmib.load("angle_c_country").dropna()))
+claim(1 < 2, "One is less than two")
+```
+
+There are {glue:text}`rows` rows. One is less than two.
+"""
+
+
+@pytest.fixture
+def book(tmp_path):
+    folder = tmp_path / "mon café"
+    new_project(folder)
+    shutil.rmtree(folder / "tests" / "expected")
+    (folder / "chapters/index.md").write_text("# {{ title }}\n", encoding="utf-8")
+    (folder / "chapters/second").mkdir()
+    (folder / "chapters/second/page.md").write_text(PAGE, encoding="utf-8")
+    toc = "format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/second/page\n"
+    (folder / "_toc.yml").write_text(toc, encoding="utf-8")
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def executes(book):
+    return "Executed notebook" in build(book, PYTHONPATH=str(book)).stdout
+
+
+def test_what_re_executes_and_what_does_not(book):
+    assert executes(book)
+    edit(book / "chapters/second/page.md", "There are", "We have")
+    assert not executes(book)
+    assert "We have" in (book / "_build/html/chapters/second/page.html").read_text("utf-8")
+    for name in ("qmib/selection.py", "plotstyle.py", "fixtures/angle_c_country.csv"):
+        edit(book / name, "\n", "\n\n")
+        assert executes(book), name
+    (book / "library-2.0.dist-info").mkdir()
+    (book / "library-2.0.dist-info/METADATA").write_bytes(b"Name: library\nVersion: 2.0\n")
+    assert executes(book)
+
+    run(sys.executable, "-m", "scripts.outputs", cwd=book)
+    assert "quoted rows = 37" in (book / "tests/expected/second/page.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("claim(2 < 1,", 'contradict the page, which says: "One is less than two"'),
+        ("import warnings; warnings.warn('careful'); claim(True,", "careful"),
+    ],
+)
+def test_a_false_claim_or_a_warning_stops_every_build(book, new, message):
+    edit(book / "chapters/second/page.md", "claim(1 < 2,", new)
+    for _ in range(2):
+        result = build(book, check=False)
+        assert result.returncode and message in result.stdout
+
+
+def test_title_and_addresses_are_set_in_one_place(book):
+    page = book / "_build/html/chapters/second/page.html"
+    build(book)
+    assert "colab" not in page.read_text("utf-8").lower()
+
+    config = book / "_config.yml"
+    config.write_text(
+        config.read_text("utf-8")
+        + "\ntitle: Our course\nauthor: Our department\n"
+        + "repository: {url: 'https://github.com/OWNER/NAME'}\n"
+        + "html: {baseurl: 'https://example.org/course'}\n",
+        encoding="utf-8",
+    )
+    build(book)
+    html = page.read_text("utf-8")
+    assert "Our course" in html and "Our department" in html
+    assert "/github/OWNER/NAME/blob/gh-pages/colab/second-page.ipynb" in html
+    assert "<h1>Our course" in (book / "_build/html/chapters/index.html").read_text("utf-8")
+    first = nbformat.read(book / "_build/html/colab/second-page.ipynb", 4).cells[0]
+    assert '"https://example.org/course/downloads/qmib-notebooks.zip"' in first.source

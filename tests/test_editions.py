@@ -1,0 +1,85 @@
+"""The student edition holds no answers, even when built over the full one."""
+
+import json
+import re
+from html import unescape
+from zipfile import ZipFile
+
+import pytest
+from pypdf import PdfReader
+from sphinx.search.en import SearchEnglish
+
+from scripts.outputs import ROOT, all_pages
+from tests.building import build, need, run
+
+ANSWER = re.compile(
+    r"^:::\{solution\}.*?(?=^:::\{exercise\}|^## |\Z)|^:::\{check\}.*?\n(.*?)^:::$",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def words(text):
+    return re.findall(r"[a-z]{2,}", text.lower())
+
+
+def phrases(text):
+    found = words(text)
+    return set(zip(*(found[i:] for i in range(7)), strict=False))
+
+
+def published(folder):
+    """Yield the name and text of every file, and of every file inside an archive."""
+
+    def readable(name, data):
+        text = data.decode(errors="ignore")
+        if name.endswith(".ipynb"):
+            return text.replace("\\n", " ")
+        return unescape(re.sub(r"<[^>]*>", " ", text)) if name.endswith(".html") else text
+
+    for path in (path for path in folder.rglob("*") if path.is_file()):
+        if path.suffix == ".zip":
+            with ZipFile(path) as archive:
+                for name in archive.namelist():
+                    yield f"{name}.zipped", readable(name, archive.read(name))
+        elif path.suffix == ".pdf":
+            yield path.name, " ".join(page.extract_text() for page in PdfReader(path).pages)
+        else:
+            yield path.name, readable(path.name, path.read_bytes())
+
+
+@pytest.mark.slow
+def test_no_answer_is_published(site, tmp_path):
+    need("latexmk")
+    sources = "\n## \n".join((ROOT / f"{p}.md").read_text("utf-8") for p in all_pages())
+    answers = [found[1] or found[0] for found in ANSWER.finditer(sources)]
+    public = ANSWER.sub(lambda found: found[0].splitlines()[0], sources)
+    public += " ".join(path.read_text("utf-8") for path in ROOT.glob("qmib/*.py"))
+    shared = phrases(public)
+    secrets = [phrases(answer) - shared for answer in answers]
+    assert len(secrets) > 60 and all(secrets)
+    stem = SearchEnglish({}).stem
+
+    def leaks(edition):
+        options = ROOT, "--path-output", tmp_path
+        build(*options, "--builder", "latex", BOOK_EDITION=edition)
+        run("latexmk", "-interaction=nonstopmode", "book.tex", cwd=tmp_path / "_build/latex")
+        build(*options, BOOK_EDITION=edition)
+        files = list(published(tmp_path / "_build" / "html"))
+        everything = set().union(*secrets)
+        found = {name: phrases(text) & everything for name, text in files}
+        # Two phrases, since printed output can happen to repeat one from the code.
+        kinds = {name.rsplit(".")[-1] for name, hits in found.items() if len(hits) > 1}
+
+        index = dict(files)["searchindex.js"]
+        terms = set(json.loads(index[index.index("(") + 1 : -1])["terms"])
+        pages = " ".join(text for name, text in files if name.endswith(".html"))
+        secret_terms = set(map(stem, words(" ".join(answers)))) - set(map(stem, words(public)))
+        return kinds, terms & secret_terms, pages
+
+    kinds, terms, _ = leaks("full")
+    assert kinds == {"html", "ipynb", "zipped", "pdf"} and len(terms) > 50
+    kinds, left, pages = leaks("student")
+    assert kinds == set()
+    # A term may also come from a reference or from printed output, which the pages show.
+    assert left <= set(map(stem, words(pages))) and len(left) < 10
+    assert "Exercise 4.1" in pages and "Why does ridge not give zeros?" in pages

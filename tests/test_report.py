@@ -1,0 +1,121 @@
+"""The last section, run on other people's kinds of table."""
+
+import re
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import qmib
+from plotstyle import Prose
+from scripts.cells import CELL
+from scripts.outputs import ROOT
+
+PAGE = (ROOT / "chapters/regularisation/report.md").read_text(encoding="utf-8")
+ODD = "$a_1$ <b>"
+
+
+def table(n=120, p=8, effect=2.0):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((n, p))).add_prefix("x").rename(columns={"x0": ODD})
+    y = effect * X[ODD] + rng.standard_normal(n)
+    return X.assign(y=y, firm=np.arange(n) % 30, year=2030 - np.arange(n) // 2)
+
+
+def analyse(rows, penalty="lasso", **roles):
+    unused = {"firm", "year"} - set(roles.values())
+    return qmib.Analysis(qmib.prepare(rows, "y", leave_out=unused, **roles), penalty)
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    """Run the page's cells with other settings, and return its variables."""
+
+    def draw():
+        plt.gcf().canvas.draw()
+        plt.close("all")
+
+    def run(rows, **settings):
+        rows.to_csv(tmp_path / "mine.csv", index=False, sep=";", decimal=",")
+        first, *rest = (found[2] for found in CELL.finditer(PAGE))
+        shown = []
+        names = {"display": shown.append, "shown": shown}
+        exec(first, names)
+        names |= {"FILE": tmp_path / "mine.csv", "OUTCOME": "y", "GROUP": None}
+        roles = {settings.get("GROUP"), settings.get("TIME")}
+        names |= {"LEAVE_OUT": sorted({"firm", "year"} - roles), **settings}
+        for cell in rest:
+            exec(cell, names)
+        return names
+
+    monkeypatch.setattr(plt, "show", draw)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "10 random folds"),
+        ({"GROUP": "firm", "RULE": "min"}, "kept each firm whole.*minimum-error"),
+        ({"TIME": "year", "PENALTY": "elastic_net"}, "as was the outcome.*earlier half"),
+        ({"PENALTY": "ridge"}, "Every predictor was kept.*use the lasso"),
+    ],
+)
+def test_the_page_describes_what_was_done(run_page, settings, words):
+    names = run_page(table(), **settings)
+    assert re.search(words, names["report"].methods())
+    split = names["analysis"].split
+    assert split.loc[ODD, "lower"] > 1 and list(split) == ["estimate", "lower", "upper"]
+    html = "".join(item._repr_html_() for item in names["shown"])
+    assert "$a_1$ &lt;b&gt;" in html and "<b>" not in html and "p_value" not in html
+
+
+def test_more_predictors_than_rows(run_page):
+    report = run_page(table(n=25, p=60))["report"]
+    assert report.coefficients().index[0] == ODD
+    assert "ridge stands in" in report.ranking()
+    assert "needs 60 complete rows, and there are 25" in report.split()
+
+
+def test_nothing_selected(run_page):
+    report = run_page(table(effect=0))["report"]
+    assert "Nothing was selected" in report.selection()
+    assert "No predictor was selected" in report.methods()
+
+
+def test_one_predictor_and_ten_rows(run_page):
+    assert run_page(table(n=10, p=1, effect=9))["analysis"].fit.selected == [ODD]
+
+
+def test_nothing_on_the_page_is_glued():
+    assert "{glue" not in PAGE
+    assert repr(Prose("one\ntwo")) == "one\n\ntwo"
+
+
+def test_folds_and_the_split_respect_groups():
+    rows = table()
+    analysis, firm = analyse(rows, group="firm"), rows["firm"].to_numpy()
+    for one, other in [*analysis.folds(), (analysis.selecting, ~analysis.selecting)]:
+        assert not set(firm[one]) & set(firm[other])
+
+
+def test_folds_and_the_split_respect_time():
+    rows = table()
+    analysis, year = analyse(rows, time="year"), rows["year"].to_numpy()
+    for past, later in [*analysis.folds(), (analysis.selecting, ~analysis.selecting)]:
+        assert year[past].max() < year[later].min()
+
+
+def test_the_estimating_half_has_no_say_in_the_selection():
+    rows = table()
+    before = analyse(rows)
+    rows.loc[~before.selecting, "y"] = 50 * rows["x5"] + rows["y"]
+    assert list(analyse(rows).split.index) == list(before.split.index)
+
+
+def test_unusable_settings():
+    with pytest.raises(ValueError, match="not both"):
+        analyse(table(), group="firm", time="year")
+    with pytest.raises(ValueError, match="only 3 groups"):
+        analyse(table().assign(firm=np.arange(120) % 3), group="firm")

@@ -1,0 +1,144 @@
+import re
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.stats import zscore
+from sklearn.linear_model import lars_path
+
+import qmib
+from qmib.spurious import draw_design
+from qmib.walk import METHODS
+from scripts.outputs import transcript
+
+N, P, SPARSITIES = 120, 100, [3, 15, 30]
+SMALL = {"n": N, "p": P, "sparsities": SPARSITIES, "n_jobs": 1}
+
+
+def draws(replicates, **design):
+    """Yield the experiment's own data, with T's definition left to the caller."""
+    for replicate, seed in enumerate(np.random.SeedSequence(0).spawn(replicates)):
+        rng = np.random.default_rng(seed)
+        X, errors = draw_design(rng, N, P, **design) / N**0.5, rng.standard_normal(N)
+        for k in SPARSITIES:
+            yield k, replicate, X, 100 * np.sqrt(2 * np.log(P)) * X[:, :k].sum(1) + errors
+
+
+def ranks(**options):
+    runs = qmib.first_spurious(**SMALL, **options)
+    assert list(runs) == ["method", "k", "replicate", "rank"]
+    return runs.set_index(["method", "k", "replicate"])["rank"]
+
+
+@pytest.mark.parametrize("method", ["lar", "lasso"])
+def test_ranks_equal_scikit_learns_draw_for_draw(method):
+    ours, compared = ranks(methods=[method], replicates=15), 0
+    for k, replicate, X, y in draws(15):
+        path = lars_path(zscore(X), y - y.mean(), method=method, max_iter=2 * k + 2)[2].T
+        early = path[: path[:, k:].any(axis=1).argmax() + 1]
+        if method == "lar" and (early[1:] * early[:-1] < 0).any():
+            continue  # scikit-learn's LAR is wrong after a coefficient crosses zero
+        compared += 1
+        assert ours[method, k, replicate] == early[:, :k].any(axis=0).sum() + 1
+    assert compared > 40
+
+
+@pytest.mark.parametrize("design", [{}, {"design": "signs"}, {"correlation": 0.3}])
+def test_ranks_equal_entry_orders(design):
+    ours = ranks(methods=METHODS, replicates=3, **design)
+    for k, replicate, X, y in draws(3, **design):
+        for method in METHODS:
+            order = np.array(qmib.entry_order(pd.DataFrame(X), y, method))
+            assert ours[method, k, replicate] == (order >= k).argmax() + 1
+
+
+def test_designs_have_the_stated_moments():
+    X = draw_design(np.random.default_rng(0), 20_000, 3, correlation=0.3)
+    np.testing.assert_allclose(np.cov(X.T), 0.3 + 0.7 * np.eye(3), atol=0.04)
+
+
+def test_no_noise_and_few_signals_is_perfect():
+    assert (ranks(noise=0, replicates=3).xs(3, level="k") == 4).all()
+
+
+def test_workers_do_not_change_the_result():
+    one = qmib.first_spurious(**SMALL, replicates=6)
+    assert one.equals(qmib.first_spurious(**SMALL | {"n_jobs": 2}, replicates=6))
+    assert not one.equals(qmib.first_spurious(**SMALL, replicates=6, seed=1))
+
+
+def test_memory_does_not_grow_with_replicates():
+    def peak(replicates):
+        tracemalloc.start()
+        qmib.first_spurious(n=400, p=300, sparsities=[5], replicates=replicates, n_jobs=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(40) < peak(2) + 400 * 300 * 8 / 2  # less than half of one more design
+
+
+def test_prediction():
+    ks = [60, 140, 200, 260, 320]
+    assert [round(qmib.predicted_rank(2000, 1800, k)) for k in ks] == [61, 133, 104, 73, 52]
+    n, log_p, k = 500, np.log(450), 90
+    other_form = np.sqrt(2 * n * log_p / k) - n / (2 * k) + np.log(n / (900 * log_p))
+    assert np.log(qmib.predicted_rank(n, 450, k)) == pytest.approx(other_form)
+
+
+def test_headline_agrees_with_an_independent_simulation(site):
+    # Means and standard deviations over 300 designs, at k = 60, 140, 200, 260, 320.
+    independent = {
+        "lar": [(61, 0), (126, 25), (103, 41), (72, 33), (62, 29)],
+        "forward": [(61, 0), (141, 5), (184, 46), (164, 100), (92, 83)],
+    }
+    printed = transcript("chapters/regularisation/first-spurious")
+    for method, theirs in independent.items():
+        row = re.search(rf"^{method} +(\d+ \(.*)$", printed, re.MULTILINE)[1]
+        ours = np.array(re.findall(r"(\d+) \((\d+)\)", row), dtype=float)
+        for (mean, sd), (their_mean, their_sd) in zip(ours, theirs, strict=True):
+            assert abs(mean - their_mean) <= 3 * np.sqrt(sd**2 / 200 + their_sd**2 / 300)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"p": 100}, "k = 100 leaves no noise"),
+        ({"n": 2}, "n must be a whole number"),
+        ({"n": 10**6}, "the limit is"),
+        ({"sparsities": [2.5]}, "k must be a whole number"),
+        ({"sparsities": []}, "at least one"),
+        ({"methods": ["ridge"]}, "'lasso', not 'ridge'"),
+        ({"replicates": 0}, "replicates must"),
+        ({"noise": -1}, "noise must"),
+        ({"effect": 0}, "effect must"),
+        ({"design": "signs", "correlation": 0.5}, "needs a Gaussian"),
+    ],
+)
+def test_impossible_requests(options, message):
+    with pytest.raises(ValueError, match=message):
+        qmib.first_spurious(**options)
+
+
+def test_double_ranking_agrees_with_statsmodels(case):
+    full = sm.OLS(case.y, sm.add_constant(case.X.apply(zscore))).fit()
+    ranking = qmib.double_ranking(case.X, case.y, "forward")
+    assert list(ranking.index) == case.r["forward_order"]
+    t_rank = full.tvalues[ranking.index].abs().rank(ascending=False)
+    assert list(ranking["t_rank"]) == list(t_rank)
+    size = (full.pvalues[ranking.index] < 0.05 / case.r["p"]).sum()
+    assert ranking.attrs["shortlist"] == size
+    assert list(ranking["suspect"]) == list((t_rank > size) & (ranking["entry_rank"] <= size))
+
+
+def test_double_ranking_of_a_wide_table_and_its_labels():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((30, 60))).add_prefix("$cost_").add_suffix("$")
+    ranking = qmib.double_ranking(X, X.iloc[:, :12].sum(axis=1), "lar", shortlist=10)
+    assert ranking.attrs["ranked_by"] == "ridge"
+    assert ranking["entry_rank"].count() == 29
+    labels = [t for t in qmib.plot_double_ranking(ranking).texts if "$" in t.get_text()]
+    assert {t.get_text() for t in labels} == set(ranking.index[ranking["suspect"]]) != set()
+    assert not any(t.get_parse_math() for t in labels)
