@@ -37,7 +37,7 @@ pdf: $(READY)
 	  echo "The PDF needs latexmk and XeLaTeX. Install TeX Live or MacTeX. On Debian or Ubuntu:"; \
 	  echo "  sudo apt-get install --no-install-recommends $$(echo $$(cat .ci/tex-packages))"; exit 1; }
 	$(BUILD) --builder latex
-	cd _build/latex && latexmk -quiet -interaction=nonstopmode -halt-on-error book.tex \
+	cd _build/latex && latexmk -xelatex -quiet -interaction=nonstopmode -halt-on-error book.tex \
 	  || { rm -f book.pdf; echo "LaTeX failed: see _build/latex/book.log."; exit 1; }
 	$(BUILD)
 	@echo "The PDF is at _build/latex/book.pdf, and the site links to it."

@@ -45,12 +45,12 @@ sphinx:
     language: en_GB
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
-    nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     numfig_format: {figure: Figure %s, section: Section %s}
     math_eqref_format: "({number})"
     html_static_path: [chapters/_static]
+    html_css_files: [book.css]
     html_favicon: chapters/_static/icon.svg
     html_copy_source: false # the sources hold the solutions
     html_show_copyright: false

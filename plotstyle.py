@@ -41,22 +41,22 @@ def setup() -> ModuleType:
         "figure.figsize": (5.4, 3.3),
         "figure.dpi": 120,
         "figure.constrained_layout.use": True,
-        "font.size": 10,
+        "font.size": 10.5,
         "text.color": CL["ink"],
         "axes.prop_cycle": plt.cycler(color=cycle),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.edgecolor": CL["grey"],
         "axes.labelcolor": CL["ink"],
-        "axes.titlesize": 10,
+        "axes.titlesize": 10.5,
         "axes.titleweight": "bold",
         "axes.titlelocation": "left",
         "xtick.color": CL["grey"],
         "ytick.color": CL["grey"],
         "xtick.labelcolor": CL["ink"],
         "ytick.labelcolor": CL["ink"],
-        "xtick.labelsize": 9.5,
-        "ytick.labelsize": 9.5,
+        "xtick.labelsize": 10,
+        "ytick.labelsize": 10,
         "lines.linewidth": 1.8,
         "lines.markersize": 5,
         "legend.frameon": False,
@@ -94,7 +94,7 @@ def label(
     """Write ``text``, as typed, ``shift`` points away from the point (x, y)."""
     across = "left" if shift[0] > 0 else "right" if shift[0] < 0 else "center"
     up = "bottom" if shift[1] > 0 else "top" if shift[1] < 0 else "center"
-    style = {"ha": across, "va": up, "fontsize": 9.5, "parse_math": False, **style}
+    style = {"ha": across, "va": up, "fontsize": 10, "parse_math": False, **style}
     ax.annotate(text, (x, y), shift, textcoords="offset points", color=colour, **style)
 
 
@@ -123,6 +123,12 @@ def table(
     return text.rename_axis(index=None, columns=corner)
 
 
+def plus_minus(draws: Any, code: str = ".1f") -> Any:
+    """Return "mean ± Monte Carlo error" for each column or group of ``draws``."""
+    as_text = f"{{:z{code}}}".format
+    return draws.mean().map(as_text) + " ± " + draws.sem().map(as_text)
+
+
 @dataclass(frozen=True, repr=False)
 class Prose:
     """Sentences that a cell shows as ordinary paragraphs, with no markup applied."""
@@ -130,7 +136,10 @@ class Prose:
     text: str
 
     def __repr__(self) -> str:
-        return "\n\n".join(textwrap.fill(part, 76) for part in self.text.split("\n"))
+        return "\n\n".join(
+            textwrap.fill(part, 76, break_on_hyphens=False)
+            for part in self.text.split("\n")
+        )
 
     def _repr_html_(self) -> str:
         parts = "".join(f"<p>{html.escape(part)}</p>" for part in self.text.split("\n"))

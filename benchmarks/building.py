@@ -12,11 +12,16 @@ from qmib.cli import new_project
 def run(bootstrap_seconds: float) -> None:
     with TemporaryDirectory() as folder:
         new_project(Path(folder))
-        command = [str(Path(sys.executable).with_name("jupyter-book")), "build", folder, "-W"]
+        command = [
+            str(Path(sys.executable).with_name("jupyter-book")),
+            "build",
+            folder,
+            "-W",
+        ]
         cold, warm = (
             timed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
             for _ in range(2)
         )
     print(f"Build: cold {cold:.0f} s, unchanged {warm:.1f} s")
-    print(f"  cold / statsmodels bootstrap {cold / bootstrap_seconds:.2f} (target: at most 2)")
+    print(f"  cold / statsmodels {cold / bootstrap_seconds:.2f} (target: at most 2)")
     print(f"  unchanged / cold {warm / cold:.3f} (target: at most 0.1)")

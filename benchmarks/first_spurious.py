@@ -1,6 +1,8 @@
 """Su's LAR experiment at 2000 x 1800 on one thread, drawing the design included."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.stats import zscore
@@ -32,13 +34,19 @@ def with_scikit_learn(seed: int, share_gram: bool) -> list[int]:
 
 def with_qmib(seed: int) -> list[int]:
     runs = qmib.first_spurious(
-        n=N, p=P, sparsities=SPARSITIES, methods=["lar"], replicates=1, seed=seed, n_jobs=1
+        n=N,
+        p=P,
+        sparsities=SPARSITIES,
+        methods=["lar"],
+        replicates=1,
+        seed=seed,
+        n_jobs=1,
     )
     return runs["rank"].tolist()
 
 
 def run() -> None:
-    jobs = [
+    jobs: list[Callable[[int], Any]] = [
         with_qmib,
         partial(with_scikit_learn, share_gram=False),
         partial(with_scikit_learn, share_gram=True),
@@ -49,7 +57,7 @@ def run() -> None:
         runs = [[timed(partial(job, seed)) for job in jobs] for seed in range(DESIGNS)]
     ours, plain, gram, draw = np.mean([[t for t, _ in row] for row in runs], axis=0)
     same = np.equal([row[0][1] for row in runs], [row[1][1] for row in runs])
-    print(f"First spurious: {ours:.3f} s a design, {same.sum()} of {same.size} ranks the same")
+    print(f"First spurious: {ours:.3f} s a design, {same.mean():.1%} of ranks the same")
     print(f"  {plain / ours:.1f} times faster than lars_path (target: at least 20)")
-    print(f"  {gram / ours:.1f} times faster than lars_path_gram with a shared Gram matrix")
+    print(f"  {gram / ours:.1f} times faster than lars_path_gram, Gram matrix shared")
     print(f"  drawing the design is {draw / ours:.0%} of qmib's time")

@@ -1,4 +1,4 @@
-"""Time and memory for the reader's template, from a CSV file to the methods paragraph."""
+"""Time and memory for the reader's template, from CSV file to methods paragraph."""
 
 import tracemalloc
 from functools import partial
@@ -20,7 +20,9 @@ def whole_report(file: Path) -> list[str]:
 def measure(n: int, p: int) -> tuple[float, float]:
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.standard_normal((n, p)) + 0.5 * rng.standard_normal((n, 1)))
-    table = X.add_prefix("x").assign(y=X.iloc[:, :10].sum(axis=1) + 3 * rng.standard_normal(n))
+    table = X.add_prefix("x").assign(
+        y=X.iloc[:, :10].sum(axis=1) + 3 * rng.standard_normal(n)
+    )
     with TemporaryDirectory() as folder:
         file = Path(folder, "table.csv")
         table.round(4).to_csv(file, index=False)
@@ -35,4 +37,4 @@ def measure(n: int, p: int) -> tuple[float, float]:
 
 def run() -> None:
     time, memory = np.divide(measure(10_000, 500), measure(1000, 50))
-    print(f"  100 times the cells: {time:.0f} times the time, {memory:.0f} times the memory")
+    print(f"  100 times the cells: time x {time:.0f}, memory x {memory:.0f}")

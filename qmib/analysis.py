@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from qmib.design import Array, check_choice, check_count, group_codes
-from qmib.penalised import PENALTIES, Fit, Penalty, coefficient_path
+from qmib.penalised import Fit, Penalty, coefficient_path
 from qmib.preparing import Prepared
 from qmib.ranking import double_ranking
 from qmib.splitting import least_squares, random_half
@@ -31,16 +31,18 @@ class Analysis:
         data: The result of :func:`prepare`.
         penalty: ``"lasso"``, ``"ridge"`` or ``"elastic_net"``.
         rule: ``"min"`` or ``"1se"``.
+        alpha: The elastic net's α. By default it is cross-validated too.
         seed: Decides the folds, the half-samples and the split.
     """
 
     data: Prepared
     penalty: str = "lasso"
     rule: str = "1se"
+    alpha: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_choice("penalty", self.penalty, PENALTIES)
+        Penalty.named(self.penalty, self.alpha)  # refuses a bad one
         check_choice("rule", self.rule, ("min", "1se"))
         check_count("seed", self.seed, least=0)
         if self.data.groups is not None and self.data.time is not None:
@@ -59,7 +61,8 @@ class Analysis:
         """What is resampled: rows, groups or periods."""
         if self.data.time is not None:
             return "periods"
-        return "rows" if self.data.groups is None else "groups"
+        groups = self.data.groups
+        return "rows" if groups is None or groups.is_unique else "groups"
 
     @cached_property
     def units(self) -> Array:
@@ -97,7 +100,14 @@ class Analysis:
     @cached_property
     def cv(self) -> CrossValidation:
         """The cross-validation of the chosen penalty."""
-        return cross_validate(self.data.X, self.data.y, self.penalty, cv=self.folds())
+        return self._tune(self.penalty)
+
+    @cached_property
+    def error_of_the_mean(self) -> float:
+        """The cross-validated error of using no predictor at all."""
+        y = self.data.y.to_numpy()
+        errors = [np.mean((y[b] - y[a].mean()) ** 2) for a, b in self.folds()]
+        return float(np.mean(errors))
 
     @cached_property
     def fit(self) -> Fit:
@@ -120,7 +130,7 @@ class Analysis:
         """The cross-validation behind the shortlist: ridge borrows the lasso's."""
         if self.penalty != "ridge":
             return self.cv
-        return cross_validate(self.data.X, self.data.y, "lasso", cv=self.folds())
+        return self._tune("lasso")
 
     @cached_property
     def frequency(self) -> pd.Series:
@@ -162,21 +172,22 @@ class Analysis:
             return f"it needs {SPLIT_UNITS} {self.unit}, and there are {count}"
         if y[first].nunique() == 1 or y[~first].nunique() == 1:
             return "the outcome is constant in one half"
-        cv = cross_validate(
-            X[first], y[first], self.selector.penalty, cv=self.folds(first)
-        )
-        chosen = cv.fit(self.rule).selected
+        chosen = self._tune(self.selector.penalty, first).fit(self.rule).selected
         if not chosen:
             return "the selecting half chose no variable"
         if (~first).sum() < (needed := ROWS_PER_COEFFICIENT * (len(chosen) + 1)):
             return (
-                f"the selecting half chose {len(chosen)} variables, which need "
-                f"{needed} rows in the other half, and it has {(~first).sum()}"
+                f"the selecting half chose {len(chosen)} variables, which with the "
+                f"intercept need {needed} other rows, and there are {(~first).sum()}"
             )
         table = least_squares(
             X[~first][chosen], y[~first], clusters=self.blocks[~first]
         )
         return table[["estimate", "lower", "upper"]]
+
+    def _tune(self, penalty: str, rows: Array | slice = slice(None)) -> CrossValidation:
+        X, y = self.data.X[rows], self.data.y[rows]
+        return cross_validate(X, y, penalty, cv=self.folds(rows), alpha=self.alpha)
 
     def _path(self, lambdas: Array) -> pd.DataFrame:
         alpha = self.cv.alpha if self.penalty == "elastic_net" else None

@@ -28,7 +28,7 @@ def fixture_path(name: str = COURSE) -> Path:
 
 def load(name: str) -> pd.DataFrame:
     """Read a fixture, such as ``"angle_c_country"``, into a fresh DataFrame."""
-    return pd.read_csv(fixture_path(name), float_precision="round_trip")
+    return pd.read_csv(fixture_path(name))
 
 
 def load_world(name: str = COURSE) -> World:

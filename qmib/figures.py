@@ -1,6 +1,7 @@
-"""Figures that several pages draw. Names always show as they were typed."""
+"""Figures that several pages draw. Names show as typed, with no markup applied."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -16,36 +17,40 @@ LINE_HEIGHT = 0.068  # of a label, as a share of an ordinary panel
 
 def lambda_axis(ax: Axes) -> None:
     """Give ``ax`` the logarithmic λ axis that every page uses."""
-    ax.set(xscale="log", xlabel="Penalty λ")
+    ax.set(xscale="log", xlabel="Penalty λ, from heavy to light")
+    ax.xaxis.set_inverted(True)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
 
 
-def label_ends(ax: Axes, ends: pd.Series, side: str = "right") -> None:
-    """Name lines in the margin, beside the heights in ``ends``, without overlaps."""
+def label_ends(ax: Axes, ends: pd.Series, colours: Mapping[Hashable, Any]) -> None:
+    """Name lines in the right margin, near the heights in ``ends``."""
     low, high = ax.get_ylim()
     ends = ends.sort_values(kind="stable")
     wanted = (ends.to_numpy() - low) / (high - low)
     offsets = LINE_HEIGHT * np.arange(len(ends))
     pushed_up = np.maximum.accumulate(wanted - offsets)
     pushed_down = np.minimum.accumulate((wanted - offsets)[::-1])[::-1]
-    heights = ((pushed_up + pushed_down) / 2).clip(
-        0, 1 - offsets.max(initial=0)
-    ) + offsets
-    edge, outward = (1, 0.05) if side == "right" else (0, -0.05)
-    for name, start, height in zip(ends.index, wanted, heights, strict=True):
+    heights = ((pushed_up + pushed_down) / 2).clip(0, 1 - offsets.max(initial=0))
+    for name, start, height in zip(ends.index, wanted, heights + offsets, strict=True):
+        leader = {"arrowstyle": "-", "color": colours[name], "lw": 0.6}
         ax.annotate(
-            str(name),
-            (edge, start),
-            (edge + outward, height),
+            _short(name),
+            (1, start),
+            (1.05, height),
             xycoords="axes fraction",
-            ha="left" if side == "right" else "right",
             va="center",
-            fontsize=9,
+            color=colours[name],
+            fontsize=9.5,
             parse_math=False,
-            arrowprops={"arrowstyle": "-", "color": CL["grey"], "lw": 0.6}
-            | {"relpos": (1 - edge, 0.5), "shrinkA": 0, "shrinkB": 1},
+            arrowprops=leader | {"relpos": (0, 0.5), "shrinkA": 0, "shrinkB": 1},
         )
+
+
+def _short(name: Hashable) -> str:
+    """Cut the middle out of a name that would leave no room for the plot."""
+    text = str(name)
+    return text if len(text) <= 30 else f"{text[:17]}…{text[-12:]}"
 
 
 def plot_path(
@@ -58,17 +63,21 @@ def plot_path(
 
     Lines are styled by ``kind`` if it is given. Those in ``named`` are labelled.
     """
+    colours = {}
     for name in path:
-        if kind is None:
-            style = {} if name in named else {"color": CL["faint"], "zorder": 1}
-        else:
+        style: dict[str, Any] = {}
+        if kind is not None:
             style = {"color": CL[kind[name]], "ls": DASH[kind[name]]}
+        elif name not in named:
+            style = {"color": CL["faint"], "zorder": 1}
         prominent = name in named or (kind is not None and kind[name] == "real")
-        ax.plot(path.index, path[name], lw=1.7 if prominent else 1, **style)  # type: ignore[arg-type]
+        (line,) = ax.plot(path.index, path[name], lw=1.7 if prominent else 1, **style)
+        colours[name] = line.get_color()
     ax.axhline(0, color=CL["grey"], lw=0.7)
     lambda_axis(ax)
-    ax.set(xlim=path.index[[0, -1]], ylabel="Coefficient per standard deviation")
-    label_ends(ax, path.iloc[-1][list(named)])
+    ax.margins(y=0.1)
+    ax.set(xlim=path.index[[0, -1]], ylabel="Coefficient per s.d.")
+    label_ends(ax, path.iloc[-1][list(named)], colours)
     if kind is not None:
         for name in [name for name in DASH if name in set(kind)]:
             ax.plot([], color=CL[name], ls=DASH[name], label=name)
@@ -101,9 +110,9 @@ def plot_validation(cv: CrossValidation, ax: Axes) -> None:
             label=name,
         )
     lambda_axis(ax)
-    ax.invert_xaxis()
-    ax.set(ylabel="Cross-validated squared error", ylim=(0, None))
-    ax.legend(loc="best")
+    ax.set(ylabel="Cross-validated error", ylim=(0, None))
+    ax.set_ylim(top=1.15 * ax.get_ylim()[1])  # room for the legend
+    ax.legend(loc="upper center", ncols=2, borderaxespad=0, columnspacing=1)
 
 
 def plot_frequency(
@@ -120,8 +129,8 @@ def plot_frequency(
             mine = (kind[frequency.index] == name).to_numpy()
             style = {"color": CL[name], "label": name, "clip_on": False}
             ax.plot(frequency[mine], places[mine], marker, ms=6, **style)  # type: ignore[arg-type]
-        ax.legend(loc="lower right")
-    ax.set_yticks(places, map(str, frequency.index), fontsize=9, parse_math=False)
+        ax.figure.legend(loc="outside lower center", ncols=4, columnspacing=0.2)
+    ax.set_yticks(places, map(_short, frequency.index), fontsize=9, parse_math=False)
     ax.tick_params(axis="y", length=0)
     ax.set(xlim=(0, 1), ylim=(len(places) - 0.3, -0.7))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -161,10 +170,11 @@ def plot_double_ranking(
         named["t_rank"],
         named["entry_rank"],
         ax.get_xlim()[1],
-        CL["faint"],
-        lw=0.6,
+        CL["red"],
+        lw=0.5,
+        alpha=0.5,
         zorder=0,
     )
-    label_ends(ax, named["t_rank"])
+    label_ends(ax, named["t_rank"], dict.fromkeys(named.index, CL["red"]))
     label(ax, "suspects", 0, top, CL["red"], (3, 1), style="italic")
     return ax

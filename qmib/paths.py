@@ -7,7 +7,15 @@ from itertools import islice, takewhile
 import numpy as np
 import pandas as pd
 
-from qmib.design import Array, Column, Design, Predictors, check_choice, make_design
+from qmib.design import (
+    Array,
+    Column,
+    Design,
+    Predictors,
+    check_choice,
+    check_count,
+    make_design,
+)
 from qmib.walk import METHODS, walk_design
 
 
@@ -51,6 +59,8 @@ def selection_path(
         steps: Stop after this many moves.
     """
     check_choice("method", method, METHODS)
+    if steps is not None:
+        check_count("steps", steps)
     design = make_design(X, y)
     moves = list(islice(walk_design(design, method), steps))
     names = [design.names[move.column] for move in moves]

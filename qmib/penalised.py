@@ -52,9 +52,9 @@ class Penalty:
 
     def grid(self, design: Design, size: int = 60) -> Array:
         """Return falling values of λ, from an empty model to nearly least squares."""
-        if self.alpha == 0:
-            return np.geomspace(1e3, 1e-4, size)
         n, p = design.Z.shape
+        if self.alpha == 0:  # p correlated columns can resist a penalty of about p
+            return np.geomspace(max(1e3, 30 * p), 1e-4, size)
         largest = np.abs(design.y @ design.Z).max(initial=0) / n or 1.0
         if self.name == "elastic_net":
             largest /= design.y.std()

@@ -110,6 +110,11 @@ def prepare(
         raise ValueError(f"The outcome {outcome!r} is constant in the complete rows.")
 
     notes = [_rows_note(gaps, required)]
+    if y[~rows].count():
+        notes[0] += (
+            f" The results describe the complete rows only: the outcome averages "
+            f"{y[rows].mean():.3g} in them, and {y[~rows].mean():.3g} in the others."
+        )
     if unwanted:
         notes.append(f"Left out as you asked: {_listed(unwanted)}.")
     for role, name in (("groups", group), ("orders", time)):
@@ -145,12 +150,17 @@ def _check_names(
     for role, name in [("outcome", outcome), *others]:
         if name not in table.columns:
             lowered = {str(column).lower(): column for column in table}
-            near = difflib.get_close_matches(str(name).lower(), lowered, 1, cutoff=0.5)
-            hint = (
-                f"Did you mean {lowered[near[0]]!r}?"
-                if near
-                else f"The columns are {_listed(table.columns)}."
-            )
+            typed = str(name).lower()
+            near = [column for column in lowered if column.startswith(typed)][:2]
+            near += difflib.get_close_matches(typed, lowered, 1, cutoff=0.5)
+            guesses = " or ".join(repr(lowered[n]) for n in dict.fromkeys(near))
+            hint = f"Did you mean {guesses}?"
+            if not near:
+                hint = f"The columns are {_listed(table.columns)}."
+            if role == "leave_out":
+                hint += " Give a list, such as ['a', 'b'], or [] for none."
+            elif role != "outcome":
+                hint += " For none, write None without quotation marks."
             raise ValueError(f"There is no column {name!r} for {role}. {hint}")
         if role != "outcome" and name == outcome:
             raise ValueError(f"{name!r} is the outcome, so it cannot be in {role} too.")

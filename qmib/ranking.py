@@ -36,7 +36,8 @@ def double_ranking(
         y: The outcome.
         method: The path, as in :func:`selection_path`.
         shortlist: The threshold on both ranks. The default is the number of variables
-            that pass a 5% Bonferroni test in the full model, or n/(2 log p) with ridge.
+            that pass a 5% Bonferroni test in the full model. If none does, or ridge
+            stands in, it is n/(2 log p), and at most half of p.
 
     Returns:
         A table indexed by variable, in order of entry: ``entry_rank`` (missing for a
@@ -51,10 +52,11 @@ def double_ranking(
     if p == 0:
         raise ValueError("Every column of X is constant, so there is nothing to rank.")
     size, least_squares = _t_sizes(design)
-    if shortlist is None and least_squares:
-        shortlist = int((size > stats.t.isf(0.025 / p, n - p - 1)).sum())
-    elif shortlist is None:
-        shortlist = min(p, math.ceil(n / (2 * math.log(max(p, 2)))))
+    if shortlist is None:
+        passed = (
+            (size > stats.t.isf(0.025 / p, n - p - 1)).sum() if least_squares else 0
+        )
+        shortlist = int(passed) or math.ceil(min(p, n / math.log(max(p, 2))) / 2)
 
     order = list(dict.fromkeys(move.column for move in walk_design(design, method)))
     entry = np.full(p, np.nan)

@@ -10,7 +10,7 @@ from qmib.analysis import BAND, HALF_SAMPLES, Analysis
 PURPOSE = {
     "lasso": "the lasso, which gives a shortlist",
     "ridge": "ridge regression, which predicts from all the predictors together",
-    "elastic_net": "the elastic net, which keeps correlated predictors together",
+    "elastic_net": "the elastic net, which mixes the lasso with ridge",
 }
 RULE = {"min": "the minimum-error rule", "1se": "the one-standard-error rule"}
 STABLE = 0.75
@@ -29,34 +29,32 @@ class Report:
         lines = [f"The outcome is {data.y.name}, with {n:,} rows and {p:,} candidates."]
         if p >= n - 1:
             lines[0] += " That is too many for least squares, but not for a penalty."
+        if data.groups is not None and data.groups.is_unique:
+            lines[0] += f" Each {data.groups.name} has one row, so no rows are grouped."
         return "\n".join(lines + data.notes)
 
     def validation(self) -> str:
         """Say how λ was chosen, and how much the model helps."""
-        cv, rule = self.analysis.cv, self.analysis.rule
-        error, se = cv.curve.loc[cv.lam(rule)]
-        lines = [
-            f"{self._tuning()} The mean squared error there is {error:.3g} (standard "
-            f"error {se:.2g}), against {cv.curve['mse'].iloc[0]:.3g} at the heaviest "
-            "penalty, which is little different from predicting the mean."
-        ]
+        cv = self.analysis.cv
+        text = f"{self._tuning()} {self._gain()}"
         if cv.lam_min == cv.curve.index[-1]:
-            lines.append(
-                "The error is lowest at the lightest penalty tried, so these data may "
-                "need little or no shrinkage."
+            text += (
+                "\nThe error is lowest at the lightest penalty tried, so these data "
+                "may need little or no shrinkage."
             )
-        return "\n".join(lines)
+        return text
 
     def path(self) -> str:
         """Name the variables whose place in the model is fragile."""
         if self.analysis.penalty == "ridge":
             return "Ridge shrinks every coefficient and removes none."
-        kept = self.analysis.path != 0
-        leavers = kept.columns[(kept.cummax() & ~kept).any()]
+        kept, borderline = self.analysis.fit.selected, self.analysis.borderline
+        if not borderline:
+            return f"Making λ {BAND} times larger or smaller changes no selection."
         return (
-            f"In or out, depending on λ within a factor of {BAND} of the chosen value: "
-            f"{_listed(self.analysis.borderline)}.\n"
-            f"Entering the path and later leaving it: {_listed(leavers)}."
+            f"Making λ up to {BAND} times larger or smaller would drop "
+            f"{_listed(name for name in borderline if name in kept)}, and would add "
+            f"{_listed(name for name in borderline if name not in kept)}."
         )
 
     def coefficients(self) -> pd.DataFrame:
@@ -65,6 +63,8 @@ class Report:
         table = pd.DataFrame({"per unit": fit.coef, "per s.d.": fit.standardised})
         if self.analysis.penalty != "ridge":
             table["frequency"] = self.analysis.frequency
+            suspect = self.analysis.ranking["suspect"]
+            table["suspect"] = suspect.map({True: "yes", False: "no"})
         table = table.loc[fit.selected].rename_axis("variable")
         return table.sort_values("per s.d.", key=abs, ascending=False, kind="stable")
 
@@ -86,18 +86,22 @@ class Report:
 
     def stability(self) -> str:
         """Say what survives resampling."""
-        frequency = self.analysis.frequency.sort_values(ascending=False, kind="stable")
+        analysis = self.analysis
+        frequency = analysis.frequency.sort_values(ascending=False, kind="stable")
         text = (
-            f"Selected at the same λ in at least {STABLE:.0%} of {HALF_SAMPLES} random "
-            f"halves of the {self._blocks()}: "
+            f"In {HALF_SAMPLES} random halves of the {self._blocks()}, the variables "
+            f"selected at least {STABLE:.0%} of the time, at the same λ, were: "
             f"{_listed(frequency.index[frequency >= STABLE])}."
         )
-        if self.analysis.penalty == "ridge":
-            lam = self.analysis.selector.lam(self.analysis.rule)
+        if analysis.penalty == "ridge":
+            lam = analysis.selector.lam(analysis.rule)
             return (
                 "Ridge selects nothing, so the checks on selection use the lasso, "
                 f"tuned in the same way (λ = {lam:.3g}). {text}"
             )
+        if kept := analysis.fit.selected:
+            shaky = (frequency[kept] < STABLE).sum()
+            text += f" Of the {len(kept)} kept, {shaky} fell short of that."
         return text
 
     def ranking(self) -> str:
@@ -107,8 +111,9 @@ class Report:
         if not size:
             return "Nothing was selected, so there is no early entrant to suspect."
         text = (
-            f"Among the first {size} to enter the lasso path, but not among the first "
-            f"{size} by {ranked_by} |t|: {_listed(table.index[table['suspect']])}."
+            f"Of the first {size} variables to enter the lasso path, those outside the "
+            f"top {size} by {ranked_by} |t| were: "
+            f"{_listed(table.index[table['suspect']])}."
         )
         n, p = self.analysis.data.X.shape
         if ranked_by == "ridge":
@@ -163,13 +168,15 @@ class Report:
             f"The {p:,} candidate predictors were standardised{also}, separately "
             "within each training fold, and the intercept was not penalised.",
             self._tuning(),
+            self._gain(),
             result,
             self.stability(),
+            self.ranking().split("\n")[0] if kept else "",
             "The coefficients are shrunken, and ordinary standard errors and p-values "
             f"do not apply to them, so the analysis {status}.",
             self.split(),
         ]
-        return " ".join(sentences)
+        return " ".join(filter(None, sentences))
 
     def _tuning(self) -> str:
         analysis, cv = self.analysis, self.analysis.cv
@@ -184,8 +191,22 @@ class Report:
             f"λ = {cv.lam(analysis.rule):.3g} by {RULE[analysis.rule]}."
         )
         if cv.penalty == "elastic_net":
-            text += f" Of the values of α tried, {cv.alpha:g} had the lowest error."
+            how = "chosen in the same way" if analysis.alpha is None else "fixed by us"
+            same = ", which is the lasso" if cv.alpha == 1 else ""
+            text += f" The mixture, {how}, was α = {cv.alpha:g}{same}."
         return text
+
+    def _gain(self) -> str:
+        cv = self.analysis.cv
+        error, se = cv.curve.loc[cv.lam(self.analysis.rule)]
+        baseline = self.analysis.error_of_the_mean
+        verdict = "so the predictors give no clear gain"
+        if error + se < baseline:
+            verdict = f"a fall of {1 - error / baseline:.0%} (slightly optimistic)"
+        return (
+            f"Its mean squared error was {error:.3g} (standard error "
+            f"{se:.2g}), against {baseline:.3g} for predicting the mean, {verdict}."
+        )
 
     def _blocks(self) -> str:
         merged = self.analysis.blocks.max() < self.analysis.units.max()

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import log_ndtr
 
@@ -31,7 +32,8 @@ def lasso_inference(
 
     The target is the selected model's coefficients, with X held fixed. The result is
     exact for independent normal errors, known ``sigma``, and a ``lam`` that was fixed
-    without looking at ``y``. Cross-validation looks at ``y``.
+    without looking at ``y``. Cross-validation looks at ``y``. An estimated sigma is
+    treated as known, which makes the intervals too short when few rows are spare.
 
     Args:
         X: Numeric predictors, in any units.
@@ -107,7 +109,7 @@ def covariance_test(
     """Test each variable as it first enters the lasso path (Lockhart et al., 2014).
 
     The null hypothesis is that every signal has already entered. The statistic is then
-    roughly Exp(1), or smaller.
+    roughly Exp(1), or smaller. With sigma estimated, it is F(2, n - p - 1).
 
     Args:
         X: Numeric predictors.
@@ -119,6 +121,7 @@ def covariance_test(
         A table indexed by variable, in order of entry: ``statistic`` and ``p_value``.
     """
     design = make_design(X, y)
+    null = stats.f(2, spare_rows(design)) if sigma is None else stats.expon()
     sigma = noise_level(design, sigma)
     moves = walk_design(design, "lasso")
     active: set[int] = set()
@@ -135,7 +138,7 @@ def covariance_test(
         move = following
     index = pd.Index([design.names[j] for j in statistics], name="variable")
     values = np.array(list(statistics.values()))
-    return pd.DataFrame({"statistic": values, "p_value": np.exp(-values)}, index)
+    return pd.DataFrame({"statistic": values, "p_value": null.sf(values)}, index)
 
 
 def _covariance(design: Design, columns: list[int], lam: float) -> float:
@@ -146,17 +149,24 @@ def _covariance(design: Design, columns: list[int], lam: float) -> float:
     return float(y @ Z @ np.linalg.solve(Z.T @ Z, y @ Z - len(y) * lam * signs))
 
 
+def spare_rows(design: Design) -> int:
+    """Return the residual degrees of freedom of full least squares."""
+    return len(design.y) - 1 - int(np.linalg.matrix_rank(design.Z, rtol=1e-10))
+
+
 def noise_level(design: Design, sigma: float | None) -> float:
     """Return ``sigma`` if it is given, and otherwise full least squares' estimate."""
     if sigma is not None:
         check_between("sigma", sigma, 0)
         return sigma
-    slopes, _, rank, _ = np.linalg.lstsq(design.Z, design.y, rcond=1e-10)
+    slopes = np.linalg.lstsq(design.Z, design.y, rcond=1e-10)[0]
     length = np.linalg.norm(design.y - design.Z @ slopes)
     n, p = design.Z.shape
-    if n <= rank + 1 or length <= PERFECT * np.linalg.norm(design.y):
+    if (spare := spare_rows(design)) < 1 or length <= PERFECT * np.linalg.norm(
+        design.y
+    ):
         raise ValueError(
             f"sigma cannot be estimated, because {p} columns fit these {n} rows "
             "perfectly. Pass sigma=, the standard deviation of the errors."
         )
-    return float(length / np.sqrt(n - rank - 1))
+    return float(length / np.sqrt(spare))

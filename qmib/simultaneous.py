@@ -15,7 +15,7 @@ from qmib.design import (
     check_count,
     make_design,
 )
-from qmib.selective import noise_level
+from qmib.selective import noise_level, spare_rows
 
 MAX_SIMULATED = 12  # 12 columns have 24,576 coefficients over all their submodels
 
@@ -98,8 +98,8 @@ def simultaneous_intervals(
         raise ValueError("The selected columns are collinear, so have no unique fit.")
     noise = noise_level(design, sigma)
     if constant is None:
-        spare = len(design.y) - 1 - np.linalg.matrix_rank(design.Z, rtol=1e-10)
-        constant = posi_constant(X, level, spare if sigma is None else np.inf)
+        df = spare_rows(design) if sigma is None else np.inf
+        constant = posi_constant(X, level, df)
     contrasts = np.linalg.pinv(design.Z[:, active]) / design.scale[active, None]
     estimate = contrasts @ design.y
     half = constant * noise * np.linalg.norm(contrasts, axis=1)

@@ -47,7 +47,8 @@ def split_inference(
 ) -> Split:
     """Let ``select`` see a random half of the data, and fit its choice to the rest.
 
-    The target is the selected model's coefficients in the population.
+    The target is the selected model's coefficients in the population. The standard
+    errors are the jackknife's, so the errors' variance need not be constant.
 
     Args:
         X: Numeric predictors.
@@ -64,7 +65,7 @@ def split_inference(
     codes = group_codes(X, groups)
     first = random_half(codes, np.random.default_rng(seed))
     chosen = list(select(frame[first], response[first]))
-    clusters = None if groups is None else codes[~first]
+    clusters = codes[~first]
     intervals = least_squares(frame[~first][chosen], response[~first], level, clusters)
     return Split(intervals, np.flatnonzero(first), np.flatnonzero(~first))
 

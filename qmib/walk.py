@@ -117,11 +117,8 @@ def _forward(moments: Moments, by_rss: bool) -> Iterator[Move]:
         size[basis.unexplained < SPANNED] = 0
         # The square of gain is the fall in RSS/n if the column enters.
         gain = size / np.sqrt(np.maximum(basis.unexplained, SPANNED))
-        best = gain.max()
-        if best <= negligible:
-            return
-        perfect = variance - best**2 < SPANNED * moments.variance
-        if perfect and np.count_nonzero(gain > best * (1 - 1e-6)) > 1:
+        perfect = variance - gain**2 < SPANNED * moments.variance
+        if gain.max() <= negligible or np.count_nonzero(perfect & (size > 0)) > 1:
             return
         j = _largest(gain if by_rss else size, moments)
         yield Move(j, 1 if covariances[j] > 0 else -1, float(size[j]))

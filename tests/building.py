@@ -13,7 +13,15 @@ BIN = Path(sys.executable).parent
 
 def run(*command, cwd=None, check=True, **variables):
     """Run a command as a user would, and return its output and exit code."""
-    inherited = ("MAKE", "MFLAGS", "BOOK_", "EDITION", "SEED", "MPLBACKEND", "PYTHONPATH")
+    inherited = (
+        "MAKE",
+        "MFLAGS",
+        "BOOK_",
+        "EDITION",
+        "SEED",
+        "MPLBACKEND",
+        "PYTHONPATH",
+    )
     env = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
     result = subprocess.run(
         [str(part) for part in command],

@@ -55,7 +55,13 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     assert contents(tmp_path / "from git") == contents(course)
 
     # The address that Colab installs from serves this same file.
-    pip("install", "--no-deps", "--target", "colab", site / "downloads/qmib-notebooks.zip")
+    pip(
+        "install",
+        "--no-deps",
+        "--target",
+        "colab",
+        site / "downloads/qmib-notebooks.zip",
+    )
     where = run(tools / "python", "-c", WHERE, cwd=tmp_path / "colab").stdout
     assert str(tmp_path / "colab" / "qmib" / "fixtures") in where
 
@@ -65,7 +71,9 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     seed = 2 if qmib.load_world().seed == 1 else 1
     run("make", "fixtures", f"SEED={seed}", f"PYTHON={sys.executable}", cwd=course)
     assert "regularisation/stepwise, cell" in run("make", "accept", cwd=course).stdout
-    assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text("utf-8")
+    assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text(
+        "utf-8"
+    )
     checks = "tests/test_pages.py", "tests/test_data.py"
     run(course / ".venv/bin/python", "-m", "pytest", *checks, cwd=course)
     assert installed() == before

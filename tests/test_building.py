@@ -1,4 +1,4 @@
-"""How the build responds to edits, tried on a copy of the project with one small page."""
+"""How the build responds to edits, tried on a copy with one small page."""
 
 import shutil
 import sys
@@ -37,7 +37,8 @@ def book(tmp_path):
     (folder / "chapters/index.md").write_text("# {{ title }}\n", encoding="utf-8")
     (folder / "chapters/second").mkdir()
     (folder / "chapters/second/page.md").write_text(PAGE, encoding="utf-8")
-    toc = "format: jb-book\nroot: chapters/index\nchapters:\n- file: chapters/second/page\n"
+    toc = "format: jb-book\nroot: chapters/index\n"
+    toc += "chapters:\n- file: chapters/second/page\n"
     (folder / "_toc.yml").write_text(toc, encoding="utf-8")
     return folder
 
@@ -56,16 +57,22 @@ def test_what_re_executes_and_what_does_not(book):
     assert executes(book)
     edit(book / "chapters/second/page.md", "There are", "We have")
     assert not executes(book)
-    assert "We have" in (book / "_build/html/chapters/second/page.html").read_text("utf-8")
+    assert "We have" in (book / "_build/html/chapters/second/page.html").read_text(
+        "utf-8"
+    )
     for name in ("qmib/selection.py", "plotstyle.py", "fixtures/angle_c_country.csv"):
         edit(book / name, "\n", "\n\n")
         assert executes(book), name
     (book / "library-2.0.dist-info").mkdir()
-    (book / "library-2.0.dist-info/METADATA").write_bytes(b"Name: library\nVersion: 2.0\n")
+    (book / "library-2.0.dist-info/METADATA").write_bytes(
+        b"Name: library\nVersion: 2.0\n"
+    )
     assert executes(book)
 
     run(sys.executable, "-m", "scripts.outputs", cwd=book)
-    assert "quoted rows = 37" in (book / "tests/expected/second/page.txt").read_text("utf-8")
+    assert "quoted rows = 37" in (book / "tests/expected/second/page.txt").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,6 +106,8 @@ def test_title_and_addresses_are_set_in_one_place(book):
     html = page.read_text("utf-8")
     assert "Our course" in html and "Our department" in html
     assert "/github/OWNER/NAME/blob/gh-pages/colab/second-page.ipynb" in html
-    assert "<h1>Our course" in (book / "_build/html/chapters/index.html").read_text("utf-8")
+    assert "<h1>Our course" in (book / "_build/html/chapters/index.html").read_text(
+        "utf-8"
+    )
     first = nbformat.read(book / "_build/html/colab/second-page.ipynb", 4).cells[0]
     assert '"https://example.org/course/downloads/qmib-notebooks.zip"' in first.source

@@ -13,7 +13,11 @@ from qmib.worlds import NOISE_SD
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".md"}
+    return {
+        path.name: path.read_bytes()
+        for path in folder.iterdir()
+        if path.suffix != ".md"
+    }
 
 
 def test_committed_fixture_is_what_the_generator_writes(tmp_path):
@@ -30,7 +34,7 @@ def test_loading_gives_back_the_drawn_world():
 
 def test_load_is_fresh_and_works_anywhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    qmib.load("angle_c_country").drop(columns="time", inplace=True)
+    qmib.load("angle_c_country").pop("time")
     assert "time" in qmib.load("angle_c_country")
     with pytest.raises(ValueError, match="'angle_c_country', not 'angle'"):
         qmib.load("angle")
@@ -57,7 +61,11 @@ def test_the_recorded_truth_is_the_truth(setting, real):
     assert hidden.std() == pytest.approx(1, rel=0.02)
     assert test.X["cloud_use"].corr(test.X["erp_use"]) == pytest.approx(0.95, abs=0.01)
     with_outcome = test.X.corrwith(test.y).abs()
-    assert with_outcome[world.kind == "noise"].max() < 0.03 < with_outcome[world.kind == "weak"].min()
+    assert (
+        with_outcome[world.kind == "noise"].max()
+        < 0.03
+        < with_outcome[world.kind == "weak"].min()
+    )
 
 
 @pytest.mark.parametrize("seed", [-1, 1.5, "seven", None])

@@ -34,7 +34,9 @@ def published(folder):
         text = data.decode(errors="ignore")
         if name.endswith(".ipynb"):
             return text.replace("\\n", " ")
-        return unescape(re.sub(r"<[^>]*>", " ", text)) if name.endswith(".html") else text
+        return (
+            unescape(re.sub(r"<[^>]*>", " ", text)) if name.endswith(".html") else text
+        )
 
     for path in (path for path in folder.rglob("*") if path.is_file()):
         if path.suffix == ".zip":
@@ -42,7 +44,10 @@ def published(folder):
                 for name in archive.namelist():
                     yield f"{name}.zipped", readable(name, archive.read(name))
         elif path.suffix == ".pdf":
-            yield path.name, " ".join(page.extract_text() for page in PdfReader(path).pages)
+            yield (
+                path.name,
+                " ".join(page.extract_text() for page in PdfReader(path).pages),
+            )
         else:
             yield path.name, readable(path.name, path.read_bytes())
 
@@ -62,7 +67,13 @@ def test_no_answer_is_published(site, tmp_path):
     def leaks(edition):
         options = ROOT, "--path-output", tmp_path
         build(*options, "--builder", "latex", BOOK_EDITION=edition)
-        run("latexmk", "-interaction=nonstopmode", "book.tex", cwd=tmp_path / "_build/latex")
+        run(
+            "latexmk",
+            "-xelatex",
+            "-interaction=nonstopmode",
+            "book.tex",
+            cwd=tmp_path / "_build/latex",
+        )
         build(*options, BOOK_EDITION=edition)
         files = list(published(tmp_path / "_build" / "html"))
         everything = set().union(*secrets)
@@ -73,13 +84,15 @@ def test_no_answer_is_published(site, tmp_path):
         index = dict(files)["searchindex.js"]
         terms = set(json.loads(index[index.index("(") + 1 : -1])["terms"])
         pages = " ".join(text for name, text in files if name.endswith(".html"))
-        secret_terms = set(map(stem, words(" ".join(answers)))) - set(map(stem, words(public)))
+        secret_terms = set(map(stem, words(" ".join(answers)))) - set(
+            map(stem, words(public))
+        )
         return kinds, terms & secret_terms, pages
 
     kinds, terms, _ = leaks("full")
     assert kinds == {"html", "ipynb", "zipped", "pdf"} and len(terms) > 50
     kinds, left, pages = leaks("student")
     assert kinds == set()
-    # A term may also come from a reference or from printed output, which the pages show.
+    # A term may also come from a reference or an output that the pages show.
     assert left <= set(map(stem, words(pages))) and len(left) < 10
     assert "Exercise 4.1" in pages and "Why does ridge not give zeros?" in pages

@@ -13,7 +13,9 @@ from tests.conftest import REFERENCE
 
 def test_conditional_intervals_match_r(case):
     answer = case.r["selective"]
-    ours = qmib.lasso_inference(case.X, case.y, lam=answer["lambda"], level=answer["level"])
+    ours = qmib.lasso_inference(
+        case.X, case.y, lam=answer["lambda"], level=answer["level"]
+    )
     assert list(ours.index) == answer["variables"]
     for column in ("estimate", "lower", "upper"):
         per_sd = ours[column] * case.X[ours.index].std(ddof=0)
@@ -42,25 +44,32 @@ def test_empty_selection_unknown_sigma_and_a_knot():
     assert empty.empty and list(empty) == ["estimate", "lower", "upper", "p_value"]
     with pytest.raises(ValueError, match="Pass sigma="):
         qmib.lasso_inference(X[:9], y[:9], lam=5)
-    assert np.isfinite(qmib.lasso_inference(X[:9], y[:9], lam=5, sigma=50)).all(axis=None)
+    assert np.isfinite(qmib.lasso_inference(X[:9], y[:9], lam=5, sigma=50)).all(
+        axis=None
+    )
     knot = qmib.selection_path(X, y).lambdas[3]
     with pytest.raises(ValueError, match="at a knot"):
         qmib.lasso_inference(X, y, lam=knot * (1 - 1e-12))
 
 
 def test_covariance_test_matches_r():
-    answer = json.loads((REFERENCE / "diabetes.json").read_text("utf-8"))["covariance_test"]
-    ours = qmib.covariance_test(*qmib.diabetes())
+    r = json.loads((REFERENCE / "diabetes.json").read_text("utf-8"))
+    answer = r["covariance_test"]
+    ours = qmib.covariance_test(*qmib.diabetes(), sigma=r["ols"]["sigma"])
     assert list(ours.index) == answer["variables"]
     for column in ("statistic", "p_value"):
         np.testing.assert_allclose(ours[column], answer[column], atol=0.00005)
+    estimated = qmib.covariance_test(*qmib.diabetes())["p_value"]
+    np.testing.assert_allclose(estimated, (1 + 2 * ours["statistic"] / 431) ** -215.5)
 
 
 def test_posi_constant_in_the_cases_that_have_a_formula():
     rng = np.random.default_rng(0)
     orthogonal = np.linalg.qr(stats.zscore(rng.standard_normal((30, 5))))[0]
     exact = stats.norm.ppf((1 + 0.9**0.2) / 2)
-    assert qmib.posi_constant(orthogonal, draws=100_000) == pytest.approx(exact, abs=0.015)
+    assert qmib.posi_constant(orthogonal, draws=100_000) == pytest.approx(
+        exact, abs=0.015
+    )
     single = qmib.posi_constant(orthogonal[:, :1], df=4, draws=100_000)
     assert single == pytest.approx(stats.t.ppf(0.95, 4), abs=0.03)
     many = qmib.posi_constant(rng.standard_normal((50, 20)), df=29)
@@ -116,7 +125,9 @@ def test_a_split_hides_whole_groups_from_the_selector(problem):
 
 def standard_errors_above_nominal(trial, level):
     covered = qmib.replicate(trial, 500, seed=0, n_jobs=1)
-    share, error = qmib.pooled_share(pd.Series(map(sum, covered)), pd.Series(map(len, covered)))
+    share, error = qmib.pooled_share(
+        pd.Series(map(sum, covered)), pd.Series(map(len, covered))
+    )
     return (share - level) / error
 
 
@@ -155,6 +166,17 @@ def test_split_intervals_cover():
         split = qmib.split_inference(X, y, lambda X, y: qmib.stepwise(X, y).selected)
         # With independent columns, every submodel has the true coefficients.
         return covers(split.intervals, beta[split.intervals.index].to_numpy())
+
+    assert abs(standard_errors_above_nominal(trial, 0.95)) < 3
+
+
+def test_split_intervals_allow_for_unequal_variances():
+    def trial(rng):
+        x = rng.standard_normal(400)
+        y = x + x * rng.standard_normal(400)
+        return covers(
+            qmib.split_inference(x[:, None], y, lambda X, y: ["x0"]).intervals, 1
+        )
 
     assert abs(standard_errors_above_nominal(trial, 0.95)) < 3
 

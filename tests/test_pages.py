@@ -65,6 +65,12 @@ def test_one_unit_in_the_last_place_is_allowed():
     assert outputs.differences("lasso", SAVED, nudged) == ""
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_every_glued_value_is_checked(site, page):
+    checked = re.findall(r"^quoted (\w+) = ", outputs.transcript(page), re.MULTILINE)
+    assert set(checked) == set(re.findall(r"\{glue:text\}`(\w+)", source(page)))
+
+
 def test_a_changed_digit_in_a_real_page_is_caught(site):
     page = "chapters/regularisation/lasso"
     now = outputs.transcript(page).replace("2.7702", "2.7705")

@@ -47,7 +47,9 @@ def test_lasso_matches_r(case):
     answer = case.r["selective"]
     fit = qmib.fit(case.X, case.y, answer["lambda"])
     assert fit.selected == answer["variables"]
-    np.testing.assert_allclose(fit.standardised[fit.selected], answer["lasso_coef"], 1e-5)
+    np.testing.assert_allclose(
+        fit.standardised[fit.selected], answer["lasso_coef"], 1e-5
+    )
 
 
 @pytest.mark.parametrize("penalty", PENALTIES)
@@ -57,12 +59,15 @@ def test_units_and_column_order(problem, penalty):
     X = (problem.X * units).iloc[:, ::-1]
     after = qmib.cross_validate(X, 1000 * problem.y + 5, penalty).fit("1se")
     assert set(after.selected) == set(before.selected)
-    np.testing.assert_allclose((after.coef * units)[units.index], 1000 * before.coef, 1e-5)
+    np.testing.assert_allclose(
+        (after.coef * units)[units.index], 1000 * before.coef, 1e-5
+    )
 
 
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize(
-    "splitter", [KFold(4, shuffle=True, random_state=1), GroupKFold(3), TimeSeriesSplit(3)]
+    "splitter",
+    [KFold(4, shuffle=True, random_state=1), GroupKFold(3), TimeSeriesSplit(3)],
 )
 def test_curve_matches_a_pipeline_in_grid_search(penalty, splitter):
     X, y = qmib.diabetes()
@@ -96,7 +101,9 @@ def test_curve_matches_a_pipeline_in_grid_search(penalty, splitter):
 
 def test_groups_alone_keep_groups_together():
     world = qmib.load_world()
-    folds = GroupKFold(5, shuffle=True, random_state=0).split(world.X, groups=world.country)
+    folds = GroupKFold(5, shuffle=True, random_state=0).split(
+        world.X, groups=world.country
+    )
     by_hand = qmib.cross_validate(world.X, world.y, cv=list(folds))
     assert qmib.cross_validate(world.X, world.y, groups=world.country).curve.equals(
         by_hand.curve

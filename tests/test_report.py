@@ -18,7 +18,11 @@ ODD = "$a_1$ <b>"
 
 def table(n=120, p=8, effect=2.0):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.standard_normal((n, p))).add_prefix("x").rename(columns={"x0": ODD})
+    X = (
+        pd.DataFrame(rng.standard_normal((n, p)))
+        .add_prefix("x")
+        .rename(columns={"x0": ODD})
+    )
     y = effect * X[ODD] + rng.standard_normal(n)
     return X.assign(y=y, firm=np.arange(n) % 30, year=2030 - np.arange(n) // 2)
 
@@ -58,7 +62,11 @@ def run_page(tmp_path, monkeypatch):
     [
         ({}, "10 random folds"),
         ({"GROUP": "firm", "RULE": "min"}, "kept each firm whole.*minimum-error"),
-        ({"TIME": "year", "PENALTY": "elastic_net"}, "as was the outcome.*earlier half"),
+        (
+            {"TIME": "year", "PENALTY": "elastic_net"},
+            "as was the outcome.*earlier half",
+        ),
+        ({"PENALTY": "elastic_net", "ALPHA": 0.25}, "fixed by us, was α = 0.25"),
         ({"PENALTY": "ridge"}, "Every predictor was kept.*use the lasso"),
     ],
 )

@@ -17,6 +17,8 @@ from tests.building import need
 PAGES = all_pages()
 SLIDERS = [p for p in PAGES if "Slider(" in (ROOT / f"{p}.md").read_text("utf-8")]
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1400, "height": 900}
+# Preloading would make axe itself ask for style sheets at wrong addresses.
+AXE = {"preload": False, "resultTypes": ["violations"]}
 PREFIX = "/a/course"
 
 
@@ -47,7 +49,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, address):
-    """Open a page. Any script error, failed request or foreign request fails the test."""
+    """Open a page. A script error, or a failed or foreign request, fails the test."""
     faults, contexts = [], []
 
     def stay_home(route):
@@ -80,13 +82,17 @@ def zipped_size(path):
 
 
 @pytest.mark.parametrize(
-    ("viewport", "scheme"), [(PHONE, "dark"), (DESKTOP, "light")], ids=["phone", "desktop"]
+    ("viewport", "scheme"),
+    [(PHONE, "dark"), (DESKTOP, "light")],
+    ids=["phone", "desktop"],
 )
 @pytest.mark.parametrize("name", PAGES)
 def test_page(site, visit, name, viewport, scheme):
     page = visit(f"{name}.html", viewport, color_scheme=scheme)
     assert page.locator("html").get_attribute("data-theme") == scheme
-    page.evaluate("document.querySelectorAll('article details').forEach(d => d.open = true)")
+    page.evaluate(
+        "document.querySelectorAll('article details').forEach(d => d.open = true)"
+    )
     expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0)
     assert page.locator("mjx-merror").count() == 0
     page.evaluate("document.fonts.ready")
@@ -101,7 +107,7 @@ def test_page(site, visit, name, viewport, scheme):
     assert not any(raw in text for raw in ("{glue", "{cite", "{numref", ":::", "$$"))
     serious = [
         (found["id"], [node["html"][:150] for node in found["nodes"][:3]])
-        for found in Axe().run(page).response["violations"]
+        for found in Axe().run(page, options=AXE).response["violations"]
         if found["impact"] in ("serious", "critical")
     ]
     assert serious == []

@@ -23,7 +23,12 @@ def draws(replicates, **design):
         rng = np.random.default_rng(seed)
         X, errors = draw_design(rng, N, P, **design) / N**0.5, rng.standard_normal(N)
         for k in SPARSITIES:
-            yield k, replicate, X, 100 * np.sqrt(2 * np.log(P)) * X[:, :k].sum(1) + errors
+            yield (
+                k,
+                replicate,
+                X,
+                100 * np.sqrt(2 * np.log(P)) * X[:, :k].sum(1) + errors,
+            )
 
 
 def ranks(**options):
@@ -36,7 +41,9 @@ def ranks(**options):
 def test_ranks_equal_scikit_learns_draw_for_draw(method):
     ours, compared = ranks(methods=[method], replicates=15), 0
     for k, replicate, X, y in draws(15):
-        path = lars_path(zscore(X), y - y.mean(), method=method, max_iter=2 * k + 2)[2].T
+        path = lars_path(zscore(X), y - y.mean(), method=method, max_iter=2 * k + 2)[
+            2
+        ].T
         early = path[: path[:, k:].any(axis=1).argmax() + 1]
         if method == "lar" and (early[1:] * early[:-1] < 0).any():
             continue  # scikit-learn's LAR is wrong after a coefficient crosses zero
@@ -72,7 +79,9 @@ def test_workers_do_not_change_the_result():
 def test_memory_does_not_grow_with_replicates():
     def peak(replicates):
         tracemalloc.start()
-        qmib.first_spurious(n=400, p=300, sparsities=[5], replicates=replicates, n_jobs=1)
+        qmib.first_spurious(
+            n=400, p=300, sparsities=[5], replicates=replicates, n_jobs=1
+        )
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
@@ -82,7 +91,13 @@ def test_memory_does_not_grow_with_replicates():
 
 def test_prediction():
     ks = [60, 140, 200, 260, 320]
-    assert [round(qmib.predicted_rank(2000, 1800, k)) for k in ks] == [61, 133, 104, 73, 52]
+    assert [round(qmib.predicted_rank(2000, 1800, k)) for k in ks] == [
+        61,
+        133,
+        104,
+        73,
+        52,
+    ]
     n, log_p, k = 500, np.log(450), 90
     other_form = np.sqrt(2 * n * log_p / k) - n / (2 * k) + np.log(n / (900 * log_p))
     assert np.log(qmib.predicted_rank(n, 450, k)) == pytest.approx(other_form)
@@ -99,7 +114,9 @@ def test_headline_agrees_with_an_independent_simulation(site):
         row = re.search(rf"^{method} +(\d+ \(.*)$", printed, re.MULTILINE)[1]
         ours = np.array(re.findall(r"(\d+) \((\d+)\)", row), dtype=float)
         for (mean, sd), (their_mean, their_sd) in zip(ours, theirs, strict=True):
-            assert abs(mean - their_mean) <= 3 * np.sqrt(sd**2 / 200 + their_sd**2 / 300)
+            assert abs(mean - their_mean) <= 3 * np.sqrt(
+                sd**2 / 200 + their_sd**2 / 300
+            )
 
 
 @pytest.mark.parametrize(
@@ -129,8 +146,19 @@ def test_double_ranking_agrees_with_statsmodels(case):
     t_rank = full.tvalues[ranking.index].abs().rank(ascending=False)
     assert list(ranking["t_rank"]) == list(t_rank)
     size = (full.pvalues[ranking.index] < 0.05 / case.r["p"]).sum()
-    assert ranking.attrs["shortlist"] == size
-    assert list(ranking["suspect"]) == list((t_rank > size) & (ranking["entry_rank"] <= size))
+    size = size or ranking.attrs["shortlist"]
+    assert ranking.attrs["shortlist"] == size > 0
+    assert list(ranking["suspect"]) == list(
+        (t_rank > size) & (ranking["entry_rank"] <= size)
+    )
+
+
+def test_double_ranking_still_screens_when_no_variable_is_significant():
+    rng = np.random.default_rng(0)
+    ranking = qmib.double_ranking(
+        rng.standard_normal((37, 29)), rng.standard_normal(37)
+    )
+    assert ranking.attrs["shortlist"] == 6
 
 
 def test_double_ranking_of_a_wide_table_and_its_labels():
@@ -140,5 +168,9 @@ def test_double_ranking_of_a_wide_table_and_its_labels():
     assert ranking.attrs["ranked_by"] == "ridge"
     assert ranking["entry_rank"].count() == 29
     labels = [t for t in qmib.plot_double_ranking(ranking).texts if "$" in t.get_text()]
-    assert {t.get_text() for t in labels} == set(ranking.index[ranking["suspect"]]) != set()
+    assert (
+        {t.get_text() for t in labels}
+        == set(ranking.index[ranking["suspect"]])
+        != set()
+    )
     assert not any(t.get_parse_math() for t in labels)

@@ -42,7 +42,9 @@ def test_resamples_survive_rounding_units_and_column_order():
         X, y = world.X.iloc[rows], world.y.iloc[rows]
         result = qmib.stepwise(X, y)
         saturated += result.saturated
-        nudged_X, nudged_y = (v * (1 + 1e-15 * rng.standard_normal(v.shape)) for v in (X, y))
+        nudged_X, nudged_y = (
+            v * (1 + 1e-15 * rng.standard_normal(v.shape)) for v in (X, y)
+        )
         assert qmib.stepwise(nudged_X, nudged_y).selected == result.selected
         assert qmib.stepwise(X.iloc[:, ::-1], y).selected == result.selected
         units = 10.0 ** rng.integers(-6, 7, 29)
@@ -119,7 +121,8 @@ BAD = {
 
 @pytest.mark.parametrize("message", BAD)
 @pytest.mark.parametrize(
-    "routine", [qmib.stepwise, qmib.entry_order, qmib.cross_validate, qmib.double_ranking]
+    "routine",
+    [qmib.stepwise, qmib.entry_order, qmib.cross_validate, qmib.double_ranking],
 )
 def test_bad_data_names_the_cause(routine, message):
     with pytest.raises(ValueError, match=message):

@@ -72,7 +72,7 @@ def write_notebooks(app: Sphinx, page: str, html: str) -> bool:
         save(alone, site / "downloads")
         if colab_folder(app):
             install = f'%pip install --quiet "{site_address(app)}{BUNDLE}"'
-            note = "# If Colab then asks to restart, agree, and run all again."
+            note = "# If Colab asks to restart, agree and run all again."
             alone.cells.insert(0, nbformat.v4.new_code_cell(f"{note}\n{install}"))
             save(alone, site / "colab")
     return bool(code)
@@ -92,10 +92,10 @@ def add_downloads(
     links["All notebooks"] = here(BUNDLE)
     if built_pdf(app).exists():
         links["PDF"] = here(PDF)
-    anchors = "".join(
-        f'<a href="{escape(address)}"{"" if "://" in address else " download"}>{text}</a>'
-        for text, address in links.items()
-    )
+    anchors = ""
+    for text, address in links.items():
+        save = "" if "://" in address else " download"
+        anchors += f'<a href="{escape(address)}"{save}>{text}</a>'
     bar = f'</h1><nav class="downloads" aria-label="Downloads">{anchors}</nav>'
     context["body"] = context["body"].replace("</h1>", bar, 1)
 

@@ -11,11 +11,14 @@ from pathlib import Path
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-# SVG is for the site, PDF for LaTeX and PNG for the notebooks.
+# SVG is for the site, PDF for LaTeX and PNG for the notebooks. Printed text is held
+# until its cell ends: MyST-NB's own merging repeats lines in the saved notebook.
 KERNEL_CONFIG = """\
 c.InlineBackend.figure_formats = {"svg", "pdf", "png"}
 c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
 c.HistoryManager.enabled = False
+c.IPKernelApp.exec_lines = ["__import__('sys').stdout.flush_interval = 3600"]
+c.IPKernelApp.log_level = "ERROR"  # or each kernel warns that its local port is plain
 """
 
 
@@ -45,7 +48,8 @@ def configure(app: Sphinx, config: Config) -> None:
     source, build = Path(app.srcdir), Path(app.outdir).parent
     libraries = sorted({f"{d.name} {d.version}" for d in distributions()})
     # MyST-NB's cache looks at the cells alone, so the rest goes into its name.
-    runtime = digest(sys.version, KERNEL_CONFIG, *libraries, *runtime_files().values())
+    files = [path for path in runtime_files().values() if path.suffix != ".md"]
+    runtime = digest(sys.version, KERNEL_CONFIG, *libraries, *files)
     cache = source / "_build" / "cache" / runtime
     config.nb_execution_cache_path = str(cache)
     if not cache.exists():

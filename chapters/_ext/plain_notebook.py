@@ -13,6 +13,7 @@ from markdownify import MarkdownConverter
 from nbformat import NotebookNode, v4
 
 Linker = Callable[[str], str | None]
+SOLUTION = "**Solution.** Click the folded cells below to open them."
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -82,16 +83,19 @@ def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> Notebo
     markdown = Markdown(link)
     remaining = iter(executed)
     cells: list[NotebookNode] = []
+    was_in_solution = False
     for block, in_solution in _blocks(page):
+        if in_solution and not was_in_solution:
+            cells.append(v4.new_code_cell("# Your answer"))
+            cells.append(v4.new_markdown_cell(SOLUTION))
+        was_in_solution = in_solution
         if isinstance(block, Tag):
             source = block.select(".cell_input pre")[0].get_text().strip()
             cell = next(c for c in remaining if c.source.strip() == source)
             cells.append(_code_cell(cell, in_solution))
         elif text := markdown.convert(block).strip():
-            title = "Solution" if "<summary>" in block else "Solution, continued"
-            cells.append(
-                v4.new_markdown_cell(folded(title, text) if in_solution else text)
-            )
+            text = folded("Explanation", text) if in_solution else text
+            cells.append(v4.new_markdown_cell(text))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     return v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})

@@ -1,6 +1,7 @@
 """Serve everything from the site itself, and leave out what no page needs."""
 
 import platform
+import re
 import shutil
 from importlib.metadata import distribution, version
 from pathlib import Path
@@ -46,6 +47,18 @@ def trim(
         context[kind][:] = filter(needed, context[kind])
 
 
+def mend_markup(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
+) -> None:
+    body = context.get("body", "")
+    # A wide equation scrolls, so the keyboard must be able to reach it.
+    body = body.replace('<div class="math ', '<div tabindex="0" class="math ')
+    body = body.replace('role="list" class="citation-list"', 'class="citation-list"')
+    # Browsers would start a line with the comma that follows a symbol.
+    symbol = r'<span class="math [^>]*>[^<]*</span>[.,;:)?-]+'
+    context["body"] = re.sub(symbol, r'<span class="unbroken">\g<0></span>', body)
+
+
 def copy_mathjax(app: Sphinx, error: Exception | None) -> None:
     target = Path(app.outdir, "_static", "mathjax")
     if error or app.builder.format != "html" or target.exists():
@@ -61,4 +74,5 @@ def copy_mathjax(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", configure, priority=100)
     app.connect("html-page-context", trim, priority=900)
+    app.connect("html-page-context", mend_markup, priority=900)
     app.connect("build-finished", copy_mathjax)
