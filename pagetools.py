@@ -1,6 +1,9 @@
 """What a page's hidden cells use to tie its prose to its results."""
 
-from myst_nb import glue
+from IPython.display import display
+
+# What myst_nb.glue sends. Calling that would make every page import Sphinx.
+GLUE = "application/papermill.record/"
 
 
 def quote(**values: str | int) -> None:
@@ -14,8 +17,9 @@ def quote(**values: str | int) -> None:
                 f"Format {name} before quoting it, as in f'{{{name}:.2f}}'."
             )
         text = str(value)
-        minus = text.startswith("-")
-        glue(name, "−" + text[1:] if minus else text, display=False)
+        text = "−" + text[1:] if text.startswith("-") else text
+        label = {"scrapbook": {"name": name, "mime_prefix": GLUE}}
+        display({f"{GLUE}text/plain": repr(text)}, raw=True, metadata=label)
 
 
 def claim(holds: bool, sentence: str) -> None:

@@ -59,10 +59,10 @@ def setup() -> ModuleType:
         "ytick.labelsize": 10,
         "lines.linewidth": 1.8,
         "lines.markersize": 5,
-        "legend.frameon": False,
+        "legend.edgecolor": "none",
+        "legend.framealpha": 0.85,
         "legend.fontsize": 9.5,
         "legend.handletextpad": 0.4,
-        "pdf.fonttype": 42,
         "svg.hashsalt": "qmib",
     }
     plt.rcParams.update(style)

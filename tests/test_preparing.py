@@ -43,7 +43,9 @@ def test_missing_values_are_counted_and_the_table_is_unchanged(
     assert ready.notes[0] == (
         "Dropped 9 of 24 rows for missing values, leaving 15. The most values are "
         "missing in 'cost $' (8), 'growth' (2). Leaving out 'cost $' would bring back "
-        "7 rows."
+        "7 rows. The results describe the complete rows only: the outcome averages "
+        f"{table.dropna()['growth'].mean():.3g} in them, and "
+        f"{table[table.isna().any(axis=1)]['growth'].mean():.3g} in the others."
     )
     assert len(prepare(table, "growth", leave_out="cost $").X) == 22
     assert_frame_equal(table, before)

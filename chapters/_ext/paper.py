@@ -98,7 +98,7 @@ def _table(html: Tag) -> nodes.table:
         "", *(nodes.colspec(colwidth=w) for w in widths), cols=len(widths)
     )
     group += [nodes.thead("", line(header)), nodes.tbody("", *map(line, rows))]
-    return nodes.table("", group, classes=["colwidths-given", "longtable"])
+    return nodes.table("", group, classes=["colwidths-given"])
 
 
 def configure(app: Sphinx, config: Config) -> None:

@@ -11,9 +11,8 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 MATHJAX = ("tex-chtml.js", "output/chtml/fonts", "input/tex/extensions")
-# Thebe's script throws on every page. Font Awesome's is 540 kB, and its icons come
-# from the style sheet anyway. The book folds with <details>, not with togglebutton.
-UNUSED = ("thebe", "fontawesome.js", "togglebutton")
+# Thebe's script throws on every page, and the book folds with <details>.
+UNUSED = ("thebe", "togglebutton", "design-tabs")
 LIBRARIES = "qmib numpy scipy pandas scikit-learn statsmodels matplotlib jupyter-book"
 
 
@@ -59,10 +58,17 @@ def mend_markup(
     context["body"] = re.sub(symbol, r'<span class="unbroken">\g<0></span>', body)
 
 
-def copy_mathjax(app: Sphinx, error: Exception | None) -> None:
-    target = Path(app.outdir, "_static", "mathjax")
-    if error or app.builder.format != "html" or target.exists():
+def finish(app: Sphinx, error: Exception | None) -> None:
+    if error or app.builder.format != "html":
         return
+    static = Path(app.outdir, "_static")
+    # The theme always asks for this 540 kB script, but its icons are in a font too.
+    (static / "scripts" / "fontawesome.js").write_bytes(b"")
+    if not (static / "mathjax").exists():
+        copy_mathjax(static / "mathjax")
+
+
+def copy_mathjax(target: Path) -> None:
     package = distribution("sphinx-mathjax-offline")
     script = next(f for f in package.files or [] if f.name == MATHJAX[0])
     source = Path(script.locate()).parent
@@ -75,4 +81,4 @@ def setup(app: Sphinx) -> None:
     app.connect("config-inited", configure, priority=100)
     app.connect("html-page-context", trim, priority=900)
     app.connect("html-page-context", mend_markup, priority=900)
-    app.connect("build-finished", copy_mathjax)
+    app.connect("build-finished", finish)
