@@ -1,7 +1,7 @@
 """Compare what the pages print with tests/expected. Run it to accept new output."""
 
-import json
 import re
+from ast import literal_eval
 from decimal import Decimal
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -31,12 +31,15 @@ def expected_file(page: str, folder: Path = EXPECTED) -> Path:
 
 
 def printed(cell: nbformat.NotebookNode) -> str:
-    """Return a cell's text, tables and slider readings."""
+    """Return a cell's text, tables, slider readings and quoted values."""
     text = ""
     for output in cell.outputs:
         data = output.get("data", {})
         if output.output_type == "stream":
             text += output.text
+        elif glued := output.metadata.get("scrapbook"):
+            value = literal_eval(data[glued["mime_prefix"] + "text/plain"])
+            text += f"quoted {glued['name']} = {value}\n"
         else:
             text += ("[figure]" if "image/png" in data else data["text/plain"]) + "\n"
     return "".join(f"{line.rstrip()}\n" for line in text.splitlines() if line.strip())
@@ -44,17 +47,8 @@ def printed(cell: nbformat.NotebookNode) -> str:
 
 def transcript(page: str, build: Path = ROOT / "_build") -> str:
     """Return everything that a built page printed, under a heading for each cell."""
-    file = build / "jupyter_execute" / f"{page}.ipynb"
-    cells = [cell for cell in nbformat.read(file, 4).cells if cell.cell_type == "code"]
-    texts = [printed(cell) for cell in cells]
-    # MyST-NB moves glued values into a file of their own. List each under its cell.
-    glue_file = file.with_suffix(".glue.json")
-    glued = json.loads(glue_file.read_text("utf-8")) if glue_file.exists() else {}
-    for name, output in glued.items():
-        call = re.compile(rf"\b(quote|glue)\(.*\b{re.escape(name)}['\"=]", re.DOTALL)
-        place = next((i for i, c in enumerate(cells) if call.search(c.source)), -1)
-        value = output["data"]["text/plain"].strip("'")
-        texts[place] += f"quoted {name} = {value}\n"
+    notebook = nbformat.read(build / "jupyter_execute" / f"{page}.ipynb", 4)
+    texts = [printed(cell) for cell in notebook.cells if cell.cell_type == "code"]
     return "\n".join(f"## cell {n}\n{text}" for n, text in enumerate(texts, 1) if text)
 
 

@@ -50,7 +50,7 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Start"]):
         run(need("git"), *command, cwd=repository)
     pip("uninstall", "--yes", "qmib")
-    pip("install", "-c", pins, f"qmib[book] @ git+{repository.as_uri()}")
+    pip("install", "-c", pins, f"qmib[book] @ git+file://localhost{repository}")
     run(tools / "qmib", "new", tmp_path / "from git")
     assert contents(tmp_path / "from git") == contents(course)
 

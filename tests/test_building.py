@@ -60,6 +60,11 @@ def test_what_re_executes_and_what_does_not(book):
     assert "We have" in (book / "_build/html/chapters/second/page.html").read_text(
         "utf-8"
     )
+    # A page that came from the cache must still show its outputs to the check.
+    run(sys.executable, "-m", "scripts.outputs", cwd=book)
+    saved = (book / "tests/expected/second/page.txt").read_text("utf-8")
+    assert "quoted rows = 37" in saved
+
     for name in ("qmib/selection.py", "plotstyle.py", "fixtures/angle_c_country.csv"):
         edit(book / name, "\n", "\n\n")
         assert executes(book), name
@@ -69,17 +74,12 @@ def test_what_re_executes_and_what_does_not(book):
     )
     assert executes(book)
 
-    run(sys.executable, "-m", "scripts.outputs", cwd=book)
-    assert "quoted rows = 37" in (book / "tests/expected/second/page.txt").read_text(
-        "utf-8"
-    )
-
 
 @pytest.mark.parametrize(
     ("new", "message"),
     [
         ("claim(2 < 1,", 'contradict the page, which says: "One is less than two"'),
-        ("import warnings; warnings.warn('careful'); claim(True,", "careful"),
+        ("import warnings; warnings.warn('careful'); claim(True,", "stderr was found"),
     ],
 )
 def test_a_false_claim_or_a_warning_stops_every_build(book, new, message):

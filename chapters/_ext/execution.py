@@ -8,6 +8,9 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
+import nbformat
+from docutils import nodes
+from jupyter_cache import get_cache
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
@@ -77,6 +80,18 @@ def configure(app: Sphinx, config: Config) -> None:
     os.environ.pop("MPLBACKEND", None)  # any other backend would show no figures
 
 
+def save_outputs(app: Sphinx, doctree: nodes.document) -> None:
+    """Give the saved notebook its outputs, which MyST-NB omits on a cache hit."""
+    page = app.env.docname
+    file = Path(app.outdir).parent / "jupyter_execute" / f"{page}.ipynb"
+    if "exec_data" not in getattr(app.env, "nb_metadata", {}).get(page, {}):
+        file.unlink(missing_ok=True)
+        return
+    cache = get_cache(app.config.nb_execution_cache_path)
+    nbformat.write(cache.merge_match_into_notebook(nbformat.read(file, 4))[1], file)
+
+
 def setup(app: Sphinx) -> None:
     app.setup_extension("exercises")
     app.connect("config-inited", configure)
+    app.connect("doctree-read", save_outputs)
