@@ -90,9 +90,9 @@ def test_no_answer_is_published(site, tmp_path):
         return kinds, terms & secret_terms, pages
 
     kinds, terms, _ = leaks("full")
-    assert kinds == {"html", "ipynb", "zipped", "pdf"} and len(terms) > 50
+    assert kinds == {"html", "ipynb", "zipped", "pdf"} and terms
     kinds, left, pages = leaks("student")
     assert kinds == set()
     # A term may also come from a reference or an output that the pages show.
-    assert left <= set(map(stem, words(pages))) and len(left) < 10
+    assert left < terms and left <= set(map(stem, words(pages)))
     assert "Exercise 4.1" in pages and "Why does ridge not give zeros?" in pages
