@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import timed
-from qmib.cli import new_project
+from qmib.course.project import new_project
 
 
 def run(bootstrap_seconds: float) -> None:

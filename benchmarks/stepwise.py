@@ -9,7 +9,7 @@ import statsmodels.api as sm
 
 import qmib
 from benchmarks.timing import timed
-from qmib.design import PERFECT
+from qmib.methods.design import PERFECT
 
 
 def by_refitting(X: pd.DataFrame, y: pd.Series) -> list[Hashable]:

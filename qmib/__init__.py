@@ -1,22 +1,24 @@
 """Data and routines for the chapter on choosing predictors."""
 
-from qmib.analysis import Analysis
 from qmib.data import diabetes, fixture_path, load, load_world
 from qmib.figures import plot_double_ranking
-from qmib.paths import SelectionPath, entry_order, selection_path
-from qmib.penalised import Fit, coefficient_path, fit
-from qmib.preparing import Prepared, prepare
-from qmib.ranking import double_ranking
-from qmib.reading import read_table
-from qmib.replicates import pooled_share, replicate
-from qmib.report import Report
-from qmib.selection import Selection, stepwise
-from qmib.selective import covariance_test, lasso_inference
-from qmib.simultaneous import posi_constant, simultaneous_intervals
-from qmib.splitting import Split, least_squares, split_inference
-from qmib.spurious import first_spurious, predicted_rank
-from qmib.stability import Stability, stability_selection
-from qmib.validation import CrossValidation, cross_validate
+from qmib.inference.conditional import lasso_inference
+from qmib.inference.covariance import covariance_test
+from qmib.inference.double_ranking import double_ranking
+from qmib.inference.first_spurious import first_spurious, predicted_rank
+from qmib.inference.least_squares import least_squares
+from qmib.inference.simultaneous import posi_constant, simultaneous_intervals
+from qmib.inference.splitting import Split, split_inference
+from qmib.inference.stability import Stability, stability_selection
+from qmib.methods.paths import SelectionPath, entry_order, selection_path
+from qmib.methods.penalised import Fit, coefficient_path, fit
+from qmib.methods.replicates import pooled_share, replicate
+from qmib.methods.stepwise import Selection, stepwise
+from qmib.methods.validation import CrossValidation, cross_validate
+from qmib.template.analysis import Analysis
+from qmib.template.preparing import Prepared, prepare
+from qmib.template.reading import read_table
+from qmib.template.report import Report
 from qmib.worlds import World, draw_world
 
 __all__ = [

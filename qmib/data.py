@@ -3,20 +3,17 @@
 import json
 from itertools import combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from sklearn.datasets import load_diabetes
 
-from qmib.design import check_choice
-from qmib.worlds import DEFAULT_SEED, NOISE_SD, World, draw_world
+from qmib.checks import check_choice
+from qmib.worlds import World
 
 COURSE = "angle_c_country"
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the fixtures inside the package; a checkout keeps them beside it.
-FIXTURES = (
-    _PACKAGE if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parent
-) / "fixtures"
+FIXTURES = (PACKAGE if (PACKAGE / "fixtures").is_dir() else PACKAGE.parent) / "fixtures"
 
 
 def fixture_path(name: str = COURSE) -> Path:
@@ -38,40 +35,6 @@ def load_world(name: str = COURSE) -> World:
     true_mean = pd.Series(truth["true_mean"])
     coefficients = pd.Series(truth["coefficients"])
     return World(truth["seed"], truth["setting"], load(name), true_mean, coefficients)
-
-
-def write_fixture(seed: int = DEFAULT_SEED, folder: Path = FIXTURES) -> None:
-    """Draw the course fixture from ``seed`` and write it and its truth to ``folder``.
-
-    If anything fails, or the run is interrupted, the old files stay as they were.
-    """
-    world = draw_world(seed)
-    truth = {
-        "seed": world.seed,
-        "setting": world.setting,
-        "noise_sd": NOISE_SD,
-        "kind": world.kind.to_dict(),
-        "coefficients": world.coefficients.to_dict(),
-        "true_mean": world.true_mean.tolist(),
-    }
-    new = {
-        folder / f"{COURSE}.csv": world.table.to_csv(index=False, lineterminator="\n"),
-        folder / f"{COURSE}.truth.json": json.dumps(truth, indent=1) + "\n",
-    }
-    old = {path: path.read_text(encoding="utf-8") for path in new if path.exists()}
-    try:
-        _replace(new, folder)
-    except BaseException:  # a table must never be left beside another table's truth
-        _replace(old, folder)
-        raise
-
-
-def _replace(texts: dict[Path, str], folder: Path) -> None:
-    with TemporaryDirectory(dir=folder) as staging:
-        for path, text in texts.items():
-            Path(staging, path.name).write_text(text, encoding="utf-8", newline="\n")
-        for path in texts:
-            Path(staging, path.name).replace(path)
 
 
 def diabetes(expanded: bool = False) -> tuple[pd.DataFrame, pd.Series]:

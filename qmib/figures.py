@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from plotstyle import CL, DASH, MARKER, label
-from qmib.validation import CrossValidation
+from qmib.methods.validation import CrossValidation
 
 LINE_HEIGHT = 0.068  # of a label, as a share of an ordinary panel
 

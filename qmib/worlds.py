@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from qmib.design import Array, check_choice, check_count
+from qmib.checks import Array, check_choice, check_count
 
 DEFAULT_SEED = 60033
 OUTCOME = "ai_use_any"

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import qmib
-from qmib.cli import new_project
+from qmib.course.project import new_project
 from scripts.outputs import ROOT
 from tests.building import need, run
 

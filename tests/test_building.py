@@ -6,7 +6,7 @@ import sys
 import nbformat
 import pytest
 
-from qmib.cli import new_project
+from qmib.course.project import new_project
 from tests.building import build, run
 
 pytestmark = pytest.mark.slow
@@ -65,7 +65,11 @@ def test_what_re_executes_and_what_does_not(book):
     saved = (book / "tests/expected/second/page.txt").read_text("utf-8")
     assert "quoted rows = 37" in saved
 
-    for name in ("qmib/selection.py", "plotstyle.py", "fixtures/angle_c_country.csv"):
+    for name in (
+        "qmib/methods/stepwise.py",
+        "plotstyle.py",
+        "fixtures/angle_c_country.csv",
+    ):
         edit(book / name, "\n", "\n\n")
         assert executes(book), name
     (book / "library-2.0.dist-info").mkdir()

@@ -7,8 +7,10 @@ import statsmodels.api as sm
 
 import plotstyle
 import qmib
-from qmib.cli import main, new_project
-from qmib.data import FIXTURES, write_fixture
+from qmib.cli import main
+from qmib.course.fixture import write_fixture
+from qmib.course.project import new_project
+from qmib.data import FIXTURES
 from qmib.worlds import NOISE_SD
 
 

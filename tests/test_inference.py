@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import qmib
-from qmib.selective import _upper_tail
+from qmib.inference.conditional import _upper_tail
 from tests.conftest import REFERENCE
 
 

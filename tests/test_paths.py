@@ -5,9 +5,9 @@ from scipy.stats import zscore
 from sklearn.linear_model import lars_path
 
 import qmib
-from qmib.design import make_design
-from qmib.paths import lasso_signs
-from qmib.walk import METHODS
+from qmib.methods.design import make_design
+from qmib.methods.paths import lasso_signs
+from qmib.methods.walk import METHODS
 
 
 @pytest.mark.parametrize("method", ["lar", "lasso"])

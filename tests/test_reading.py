@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from qmib import reading
-from qmib.reading import read_table
+from qmib.template import reading
+from qmib.template.reading import read_table
 
 CLEAN = """\
 country,iso,gdp,people,day

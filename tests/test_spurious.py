@@ -9,8 +9,8 @@ from scipy.stats import zscore
 from sklearn.linear_model import lars_path
 
 import qmib
-from qmib.spurious import draw_design
-from qmib.walk import METHODS
+from qmib.inference.first_spurious import draw_design
+from qmib.methods.walk import METHODS
 from scripts.outputs import transcript
 
 N, P, SPARSITIES = 120, 100, [3, 15, 30]

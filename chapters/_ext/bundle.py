@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from execution import runtime_files
 
 NAME = "qmib-notebooks"
-BOOK_ONLY = ("pagetools.py", "qmib/cli.py")
+BOOK_ONLY = ("pagetools.py", "qmib/cli.py", "qmib/course/")
 README = """\
 # {title}: the notebooks
 
@@ -60,7 +60,9 @@ def write_bundle(target: Path, source: Path, notebooks: Path, title: str) -> Non
         f"notebooks/{path.name}": path for path in sorted(notebooks.glob("*.ipynb"))
     }
     files |= {
-        name: path for name, path in runtime_files().items() if name not in BOOK_ONLY
+        name: path
+        for name, path in runtime_files().items()
+        if not name.startswith(BOOK_ONLY)
     }
     with ZipFile(target, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
         for name, text in texts.items():

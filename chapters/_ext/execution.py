@@ -36,7 +36,9 @@ def runtime_files() -> dict[str, Path]:
 
     package = origin("qmib").parent
     home = package if (package / "fixtures").is_dir() else package.parent
-    files = {f"qmib/{path.name}": path for path in package.glob("*.py")}
+    modules = [path for path in package.rglob("*.py*") if path.suffix != ".pyc"]
+    names = {path.relative_to(package.parent).as_posix(): path for path in modules}
+    files = {name: path for name, path in names.items() if "/_project/" not in name}
     files |= {f"fixtures/{path.name}": path for path in home.glob("fixtures/*.*")}
     files |= {f"{name}.py": origin(name) for name in ("plotstyle", "pagetools")}
     return dict(sorted(files.items()))

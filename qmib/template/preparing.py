@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from qmib import coding
-from qmib.design import Array, is_constant, redundant_columns
-from qmib.reading import MAX_CELLS, as_list, check_size
+from qmib.checks import Array, is_constant
+from qmib.methods.design import redundant_columns
+from qmib.template import coding
+from qmib.template.reading import MAX_CELLS, as_list, check_size
 
 MIN_ROWS = 10
 MAX_PREDICTORS = 2_000

@@ -6,16 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from qmib.design import (
-    Column,
-    Predictors,
-    check_count,
-    group_codes,
-    make_design,
-    standardise,
-)
-from qmib.splitting import random_half
-from qmib.walk import walk_design
+from qmib.checks import Column, Predictors, check_count, group_codes
+from qmib.methods.design import make_design, standardise
+from qmib.methods.resampling import random_half
+from qmib.methods.walk import walk_design
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from qmib.design import Array, check_between, check_choice, check_count
-from qmib.replicates import replicate
-from qmib.walk import METHODS, Moments, Move, walk
+from qmib.checks import Array, check_between, check_choice, check_count
+from qmib.methods.replicates import replicate
+from qmib.methods.walk import METHODS, Moments, Move, walk
 
 MAX_ENTRIES = 100_000_000  # a design of 800 MB in each worker
 

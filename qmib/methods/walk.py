@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import daxpy, drot, dtrsv
 
-from qmib.design import PERFECT, TIE, Array, Design
+from qmib.checks import Array
+from qmib.methods.design import PERFECT, TIE, Design
 
 METHODS = ("forward", "forward_correlation", "lar", "lasso")
 # Covariances square the rounding error, so this is looser than design.COLLINEAR**2.

@@ -12,17 +12,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.linear_model import enet_path, ridge_regression
 
-from qmib.design import (
+from qmib.checks import (
     Array,
     Column,
-    Design,
     Predictors,
     check_between,
     check_choice,
     check_data,
     is_constant,
-    standardise,
 )
+from qmib.methods.design import Design, standardise
 
 PENALTIES = ("ridge", "lasso", "elastic_net")
 

@@ -9,15 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
-from qmib.design import (
-    Array,
-    Column,
-    Predictors,
-    check_choice,
-    check_data,
-    group_codes,
-)
-from qmib.penalised import Fit, Penalty, falling, fit
+from qmib.checks import Array, Column, Predictors, check_choice, check_data, group_codes
+from qmib.methods.penalised import Fit, Penalty, falling, fit
 
 ALPHAS = (0.1, 0.5, 0.9, 1.0)
 

@@ -18,7 +18,7 @@ import clevercsv
 import pandas as pd
 from python_calamine import CalamineError
 
-from qmib.cells import Cell, is_number, is_word, make_table
+from qmib.template.cells import Cell, is_number, is_word, make_table
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 100_000

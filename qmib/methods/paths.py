@@ -7,16 +7,9 @@ from itertools import islice, takewhile
 import numpy as np
 import pandas as pd
 
-from qmib.design import (
-    Array,
-    Column,
-    Design,
-    Predictors,
-    check_choice,
-    check_count,
-    make_design,
-)
-from qmib.walk import METHODS, walk_design
+from qmib.checks import Array, Column, Predictors, check_choice, check_count
+from qmib.methods.design import Design, make_design
+from qmib.methods.walk import METHODS, walk_design
 
 
 @dataclass(frozen=True)

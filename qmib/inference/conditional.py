@@ -1,24 +1,16 @@
-"""Inference that allows for the lasso's having chosen the variables."""
+"""Intervals that are conditional on what the lasso chose."""
 
 import math
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import log_ndtr
 
-from qmib.design import (
-    PERFECT,
-    Column,
-    Design,
-    Predictors,
-    check_between,
-    make_design,
-    standardise,
-)
-from qmib.paths import lasso_signs
-from qmib.walk import walk_design
+from qmib.checks import Column, Predictors, check_between
+from qmib.inference.least_squares import noise_level
+from qmib.methods.design import make_design
+from qmib.methods.paths import lasso_signs
 
 
 def lasso_inference(
@@ -101,72 +93,3 @@ def _invert(tail: float, below: float, above: float) -> float:
     """Find how many standard errors above the mean leaves this upper ``tail``."""
     reach = 40 + 40 / min(-below, above)
     return brentq(lambda z: _upper_tail(z, below, above) - tail, -reach, reach)
-
-
-def covariance_test(
-    X: Predictors, y: Column, sigma: float | None = None, steps: int | None = None
-) -> pd.DataFrame:
-    """Test each variable as it first enters the lasso path (Lockhart et al., 2014).
-
-    The null hypothesis is that every signal has already entered. The statistic is then
-    roughly Exp(1), or smaller. With sigma estimated, it is F(2, n - p - 1).
-
-    Args:
-        X: Numeric predictors.
-        y: The outcome.
-        sigma: The errors' standard deviation; by default, full least squares' estimate.
-        steps: Test only this many entrants.
-
-    Returns:
-        A table indexed by variable, in order of entry: ``statistic`` and ``p_value``.
-    """
-    design = make_design(X, y)
-    null = stats.f(2, spare_rows(design)) if sigma is None else stats.expon()
-    sigma = noise_level(design, sigma)
-    moves = walk_design(design, "lasso")
-    active: set[int] = set()
-    statistics: dict[int, float] = {}
-    move = next(moves, None)
-    while move and len(statistics) != steps:
-        following = next(moves, None)
-        if move.sign and move.column not in statistics:
-            lam = following.lam if following else 0.0
-            after = _covariance(design, [*active, move.column], lam)
-            gain = after - _covariance(design, [*active], lam)
-            statistics[move.column] = max(gain, 0) / sigma**2
-        active ^= {move.column}
-        move = following
-    index = pd.Index([design.names[j] for j in statistics], name="variable")
-    values = np.array(list(statistics.values()))
-    return pd.DataFrame({"statistic": values, "p_value": null.sf(values)}, index)
-
-
-def _covariance(design: Design, columns: list[int], lam: float) -> float:
-    """Return the outcome's inner product with the lasso's fit on ``columns`` alone."""
-    part = standardise(design.Z[:, columns], design.y, list(columns))
-    active, signs = lasso_signs(part, lam)
-    Z, y = part.Z[:, active], part.y
-    return float(y @ Z @ np.linalg.solve(Z.T @ Z, y @ Z - len(y) * lam * signs))
-
-
-def spare_rows(design: Design) -> int:
-    """Return the residual degrees of freedom of full least squares."""
-    return len(design.y) - 1 - int(np.linalg.matrix_rank(design.Z, rtol=1e-10))
-
-
-def noise_level(design: Design, sigma: float | None) -> float:
-    """Return ``sigma`` if it is given, and otherwise full least squares' estimate."""
-    if sigma is not None:
-        check_between("sigma", sigma, 0)
-        return sigma
-    slopes = np.linalg.lstsq(design.Z, design.y, rcond=1e-10)[0]
-    length = np.linalg.norm(design.y - design.Z @ slopes)
-    n, p = design.Z.shape
-    if (spare := spare_rows(design)) < 1 or length <= PERFECT * np.linalg.norm(
-        design.y
-    ):
-        raise ValueError(
-            f"sigma cannot be estimated, because {p} columns fit these {n} rows "
-            "perfectly. Pass sigma=, the standard deviation of the errors."
-        )
-    return float(length / np.sqrt(spare))

@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from qmib.design import check_count
+from qmib.checks import check_count
 
 Result = TypeVar("Result")
 

@@ -6,17 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qmib.design import (
-    COLLINEAR,
-    PERFECT,
-    TIE,
-    Array,
-    Column,
-    Design,
-    Predictors,
-    check_choice,
-    make_design,
-)
+from qmib.checks import Array, Column, Predictors, check_choice
+from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, make_design
 
 
 @dataclass(frozen=True)

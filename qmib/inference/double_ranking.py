@@ -6,17 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from qmib.design import (
-    COLLINEAR,
-    Array,
-    Column,
-    Design,
-    Predictors,
-    check_choice,
-    check_count,
-    make_design,
-)
-from qmib.walk import METHODS, walk_design
+from qmib.checks import Array, Column, Predictors, check_choice, check_count
+from qmib.methods.design import COLLINEAR, Design, make_design
+from qmib.methods.walk import METHODS, walk_design
 
 LIGHT_RIDGE = 0.01
 

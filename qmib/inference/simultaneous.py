@@ -7,15 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from qmib.design import (
-    COLLINEAR,
-    Column,
-    Predictors,
-    check_between,
-    check_count,
-    make_design,
-)
-from qmib.selective import noise_level, spare_rows
+from qmib.checks import Column, Predictors, check_between, check_count
+from qmib.inference.least_squares import noise_level, spare_rows
+from qmib.methods.design import COLLINEAR, make_design
 
 MAX_SIMULATED = 12  # 12 columns have 24,576 coefficients over all their submodels
 

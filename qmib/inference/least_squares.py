@@ -1,81 +1,18 @@
-"""Sample splitting: choose the model on some rows, and estimate it on the others."""
-
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+"""Ordinary and clustered intervals, and the noise that least squares leaves."""
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from qmib.design import (
-    COLLINEAR,
+from qmib.checks import (
     Array,
     Column,
     Predictors,
     check_between,
     check_data,
     group_codes,
-    standardise,
 )
-
-Selector = Callable[[pd.DataFrame, pd.Series], Sequence[Hashable]]
-
-
-@dataclass(frozen=True)
-class Split:
-    """Intervals from a split sample, and which rows did what.
-
-    Attributes:
-        intervals: As from :func:`least_squares`, on the estimating rows.
-        selecting: The positions of the rows that chose the variables.
-        estimating: The positions of the rest.
-    """
-
-    intervals: pd.DataFrame
-    selecting: Array = field(repr=False)
-    estimating: Array = field(repr=False)
-
-
-def split_inference(
-    X: Predictors,
-    y: Column,
-    select: Selector,
-    *,
-    groups: Column | None = None,
-    level: float = 0.95,
-    seed: int = 0,
-) -> Split:
-    """Let ``select`` see a random half of the data, and fit its choice to the rest.
-
-    The target is the selected model's coefficients in the population. The standard
-    errors are the jackknife's, so the errors' variance need not be constant.
-
-    Args:
-        X: Numeric predictors.
-        y: The outcome.
-        select: Any function that takes predictors and an outcome and returns names.
-        groups: Each row's group. Groups stay whole, and the errors are clustered.
-        level: The coverage of each interval.
-        seed: Decides the split. Fix it before looking at the result.
-    """
-    check_between("level", level, 0, 1)
-    values, outcome, names = check_data(X, y)
-    index = X.index if isinstance(X, pd.DataFrame) else None
-    frame, response = pd.DataFrame(values, index, names), pd.Series(outcome, index)
-    codes = group_codes(X, groups)
-    first = random_half(codes, np.random.default_rng(seed))
-    chosen = list(select(frame[first], response[first]))
-    clusters = codes[~first]
-    intervals = least_squares(frame[~first][chosen], response[~first], level, clusters)
-    return Split(intervals, np.flatnonzero(first), np.flatnonzero(~first))
-
-
-def random_half(codes: Array, rng: np.random.Generator) -> Array:
-    """Mark the rows of a random half, rounded down, of the groups in ``codes``."""
-    count = codes.max() + 1
-    if count < 4:
-        raise ValueError(f"Halving needs at least 4 rows or groups; there are {count}.")
-    return (rng.permutation(count) < count // 2)[codes]
+from qmib.methods.design import COLLINEAR, PERFECT, Design, standardise
 
 
 def least_squares(
@@ -136,3 +73,26 @@ def _jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Arr
         total += (effect @ pull) ** 2
         total[(np.abs(effect[:, alone]) > COLLINEAR).any(axis=1)] = np.nan
     return total * (count - 1) / count
+
+
+def spare_rows(design: Design) -> int:
+    """Return the residual degrees of freedom of full least squares."""
+    return len(design.y) - 1 - int(np.linalg.matrix_rank(design.Z, rtol=1e-10))
+
+
+def noise_level(design: Design, sigma: float | None) -> float:
+    """Return ``sigma`` if it is given, and otherwise full least squares' estimate."""
+    if sigma is not None:
+        check_between("sigma", sigma, 0)
+        return sigma
+    slopes = np.linalg.lstsq(design.Z, design.y, rcond=1e-10)[0]
+    length = np.linalg.norm(design.y - design.Z @ slopes)
+    n, p = design.Z.shape
+    if (spare := spare_rows(design)) < 1 or length <= PERFECT * np.linalg.norm(
+        design.y
+    ):
+        raise ValueError(
+            f"sigma cannot be estimated, because {p} columns fit these {n} rows "
+            "perfectly. Pass sigma=, the standard deviation of the errors."
+        )
+    return float(length / np.sqrt(spare))

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
-from qmib.design import Array, check_choice, check_count, group_codes
-from qmib.penalised import Fit, Penalty, coefficient_path
-from qmib.preparing import Prepared
-from qmib.ranking import double_ranking
-from qmib.splitting import least_squares, random_half
-from qmib.validation import CrossValidation, cross_validate
+from qmib.checks import Array, check_choice, check_count, group_codes
+from qmib.inference.double_ranking import double_ranking
+from qmib.inference.least_squares import least_squares
+from qmib.methods.penalised import Fit, Penalty, coefficient_path
+from qmib.methods.resampling import random_half
+from qmib.methods.validation import CrossValidation, cross_validate
+from qmib.template.preparing import Prepared
 
 HALF_SAMPLES = 100
 BAND = 1.5  # a variable is borderline if it enters or leaves within this factor of λ

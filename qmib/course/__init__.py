@@ -1,0 +1,1 @@
+"""The instructor's tools: a new copy of the book, and new data for it."""

@@ -1,0 +1,1 @@
+"""What may be claimed after a selection, and how early noise gets into one."""

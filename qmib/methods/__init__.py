@@ -1,0 +1,1 @@
+"""Choosing and fitting: stepwise selection, paths, penalties and cross-validation."""

@@ -1,0 +1,1 @@
+"""The reader's own table, from its file to a report."""
