@@ -17,7 +17,7 @@ from qmib.methods.stepwise import Selection, stepwise
 from qmib.methods.validation import CrossValidation, cross_validate
 from qmib.template.analysis import Analysis
 from qmib.template.preparing import Prepared, prepare
-from qmib.template.reading import read_table
+from qmib.template.reading.table import read_table
 from qmib.template.report import Report
 from qmib.worlds import World, draw_world
 

@@ -113,3 +113,10 @@ def _numbers(column: pd.Series, what: str) -> Array:
                 f"first at index {column.index[found.argmax()]}."
             )
     return values
+
+
+def as_list(values: Any) -> list[Any]:
+    """Return a list of the values, allowing one value in place of several."""
+    if isinstance(values, str | int | float):
+        return [values]
+    return [] if values is None else list(values)

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from qmib.template import reading
-from qmib.template.reading import read_table
+from qmib.template import limits
+from qmib.template.reading.table import read_table
 
 CLEAN = """\
 country,iso,gdp,people,day
@@ -207,6 +207,6 @@ def test_size_limits(
     table = pd.DataFrame({"x": range(250), "z": 1.5})
     write = {"a.csv": table.to_csv, "a.xlsx": table.to_excel, "a.dta": table.to_stata}
     write[name](tmp_path / name)
-    monkeypatch.setattr(reading, limit, 20)
+    monkeypatch.setattr(limits, limit, 20)
     with pytest.raises(ValueError, match=f"{message}, which is the limit"):
         read_table(tmp_path / name)

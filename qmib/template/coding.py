@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from qmib.template.cells import is_number
+from qmib.template.reading.cells import is_number
 
 # A column with more distinct values than this is unlikely to be a set of answers.
 FEW_LEVELS = 12

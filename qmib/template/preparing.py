@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from qmib.checks import Array, is_constant
+from qmib.checks import Array, as_list, is_constant
 from qmib.methods.design import redundant_columns
 from qmib.template import coding
-from qmib.template.reading import MAX_CELLS, as_list, check_size
+from qmib.template.limits import MAX_CELLS, MAX_PREDICTORS, check_size
 
 MIN_ROWS = 10
-MAX_PREDICTORS = 2_000
 # A predictor this correlated with the outcome may be the outcome by another name.
 NEARLY_OUTCOME = 0.98
 
