@@ -39,8 +39,8 @@ def check_file(file: Path) -> None:
         raise ValueError(f"{file.name} is empty.")
     if size > limits.MAX_BYTES:
         raise ValueError(
-            f"{file.name} is larger than {limits.MAX_BYTES // 10**6} MB, which is the limit. "
-            "Keep a sample of the rows, or only the columns you need."
+            f"{file.name} is larger than {limits.MAX_BYTES // 10**6} MB, which is the "
+            "limit. Keep a sample of the rows, or only the columns you need."
         )
 
 

@@ -1,10 +1,15 @@
-"""Decide what one column of a reader's table is, and code it as numbers."""
+"""Recognise each column: the outcome, a number, a category, a time, or no predictor."""
 
+import difflib
 import re
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from qmib.template.limits import MAX_PREDICTORS
+from qmib.template.phrases import listed
 from qmib.template.reading.cells import is_number
 
 # A column with more distinct values than this is unlikely to be a set of answers.
@@ -17,6 +22,126 @@ WITH_UNIT = re.compile(r"[-−(<>]?[$€£¥]? ?-?\d[\d.,]*(?:\s?[-%$€£)*]| [
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|obs|unnamed: \d+)$)|[a-z](Id|ID)$"
 )
+
+Named = dict[Hashable, pd.Series]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's columns by their role, as floats or text, with all their rows."""
+
+    outcome: pd.Series
+    groups: pd.Series | None
+    times: pd.Series | None
+    predictors: Named
+    left_out: dict[Hashable, str]
+
+    @property
+    def required(self) -> Named:
+        """The columns that cannot be left out to save a row."""
+        roles = self.outcome, self.groups, self.times
+        return {column.name: column for column in roles if column is not None}
+
+
+def recognise(
+    table: pd.DataFrame,
+    outcome: str,
+    unwanted: list[str],
+    group: str | None,
+    time: str | None,
+) -> Columns:
+    """Give each column of ``table`` its role, or the reason why it has none."""
+    _check_names(table, outcome, unwanted, group, time)
+    y = _outcome(table[outcome])
+    groups = None if group is None else _groups(table[group])
+    times = None if time is None else orderable(table[time])
+    taken = {outcome, group, time, *unwanted}
+    candidates = [name for name in table if name not in taken]
+    return Columns(y, groups, times, *_screen(table, candidates, groups))
+
+
+def _check_names(
+    table: pd.DataFrame,
+    outcome: str,
+    unwanted: list[str],
+    group: str | None,
+    time: str | None,
+) -> None:
+    if not table.columns.is_unique:
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise ValueError(f"More than one column is named {repeated!r}. Rename one.")
+    others = [("leave_out", name) for name in unwanted]
+    others += [(r, n) for r, n in (("group", group), ("time", time)) if n is not None]
+    for role, name in [("outcome", outcome), *others]:
+        if name not in table.columns:
+            lowered = {str(column).lower(): column for column in table}
+            typed = str(name).lower()
+            near = [column for column in lowered if column.startswith(typed)][:2]
+            near += difflib.get_close_matches(typed, lowered, 1, cutoff=0.5)
+            guesses = " or ".join(repr(lowered[n]) for n in dict.fromkeys(near))
+            hint = f"Did you mean {guesses}?"
+            if not near:
+                hint = f"The columns are {listed(table.columns)}."
+            if role == "leave_out":
+                hint += " Give a list, such as ['a', 'b'], or [] for none."
+            elif role != "outcome":
+                hint += " For none, write None without quotation marks."
+            raise ValueError(f"There is no column {name!r} for {role}. {hint}")
+        if role != "outcome" and name == outcome:
+            raise ValueError(f"{name!r} is the outcome, so it cannot be in {role} too.")
+
+
+def _outcome(column: pd.Series) -> pd.Series:
+    y = numbers_or_text(column)
+    what = f"The outcome {column.name!r}"
+    if y.isna().all():
+        raise ValueError(f"{what} has no values.")
+    if y.dtype != float:
+        raise ValueError(
+            f"{what} holds text or categories, not numbers: "
+            f"{name_cell(y, y.notna())}. Choose a numeric column, or code "
+            "this one as numbers."
+        )
+    if y.count() > 1 and y.nunique() == 1:
+        raise ValueError(f"{what} is constant, so there is nothing to explain.")
+    return y
+
+
+def _groups(column: pd.Series) -> pd.Series:
+    return column if column.dtype.kind in "biufM" else tidy_text(column)
+
+
+def _screen(
+    table: pd.DataFrame, names: list[Hashable], groups: pd.Series | None
+) -> tuple[Named, dict[Hashable, str]]:
+    """Split columns into possible predictors and those left out, with the reason."""
+    predictors: Named = {}
+    left_out: dict[Hashable, str] = {}
+    numeric = 0
+    for name in names:
+        column = numbers_or_text(table[name])
+        reason = why_unusable(column)
+        is_text = column.dtype != float
+        if not reason and is_text and groups is not None and _renames(column, groups):
+            reason = "another name for the groups"
+        if reason:
+            left_out[name] = reason
+        else:
+            predictors[name] = column
+            numeric += not is_text
+        if numeric > MAX_PREDICTORS:
+            raise ValueError(
+                f"The table has more than {MAX_PREDICTORS:,} predictors, which is the "
+                "limit. Keep only the columns you need."
+            )
+    return predictors, left_out
+
+
+def _renames(first: pd.Series, second: pd.Series) -> bool:
+    """Say whether two columns sort the rows into the same categories."""
+    both = first.notna() & second.notna()
+    same = np.array_equal(first[both].factorize()[0], second[both].factorize()[0])
+    return same and bool(both.any())
 
 
 def tidy_text(column: pd.Series) -> pd.Series:
@@ -81,17 +206,6 @@ def why_unusable(column: pd.Series) -> str | None:
     if distinct > len(filled) / 2:
         return "identifiers (text that differs in most rows)"
     return None
-
-
-def dummies(column: pd.Series) -> tuple[pd.DataFrame, str]:
-    """Code text as 0/1 columns, and return them with the reference level.
-
-    The reference is the commonest level, so that comparisons with it are precise.
-    """
-    counts = column.value_counts().sort_index()
-    reference = counts.idxmax()
-    coded = pd.get_dummies(column, dtype=float).drop(columns=reference)
-    return coded.add_prefix(f"{column.name}="), reference
 
 
 def orderable(column: pd.Series) -> pd.Series:
