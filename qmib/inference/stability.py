@@ -8,7 +8,7 @@ import pandas as pd
 
 from qmib.checks import Column, Predictors, check_count, group_codes
 from qmib.methods.design import make_design, standardise
-from qmib.methods.resampling import random_half
+from qmib.methods.resampling import half_samples
 from qmib.methods.walk import walk_design
 
 
@@ -79,13 +79,9 @@ def stability_selection(
     if q > p:
         raise ValueError(f"q = {q} is more than the {p} usable columns.")
     codes = group_codes(X, groups)
-    rng = np.random.default_rng(seed)
     counts = np.zeros((q, p))
-    for _ in range(subsamples):
-        rows = random_half(codes, rng)
-        # Columns that coincide in this half take turns at coming first.
-        shuffled = rng.permutation(p)
-        half = standardise(whole.Z[rows][:, shuffled], whole.y[rows], shuffled.tolist())
+    for sample in half_samples(whole.Z, whole.y, codes, subsamples, seed):
+        half = standardise(*sample)
         entered: set[Hashable] = set()
         for move in walk_design(half, "lasso"):
             if (column := half.names[move.column]) not in entered:

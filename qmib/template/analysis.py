@@ -11,7 +11,7 @@ from qmib.checks import Array, check_choice, check_count, group_codes
 from qmib.inference.double_ranking import double_ranking
 from qmib.inference.least_squares import least_squares
 from qmib.methods.penalised import Fit, Penalty, coefficient_path
-from qmib.methods.resampling import random_half
+from qmib.methods.resampling import half_samples, random_half
 from qmib.methods.validation import CrossValidation, cross_validate
 from qmib.template.preparing import Prepared
 
@@ -139,16 +139,11 @@ class Analysis:
         penalty = Penalty(self.selector.penalty, self.selector.alpha)
         lam = np.array([self.selector.lam(self.rule)])
         X, y = self.data.X.to_numpy(), self.data.y.to_numpy()
-        rng = np.random.default_rng(self.seed)
-        counts = pd.Series(0, self.data.X.columns)
-        for _ in range(HALF_SAMPLES):
-            rows = random_half(self.blocks, rng)
-            # Columns that coincide in this half take turns at coming first.
-            order = rng.permutation(X.shape[1])
-            half = penalty.design(X[rows][:, order], y[rows], list(counts.index[order]))
-            beta = pd.Series(penalty.solve(half, lam)[0], half.names)
-            counts[beta.index[beta != 0]] += 1
-        return counts / HALF_SAMPLES
+        counts = np.zeros(X.shape[1])
+        for sample in half_samples(X, y, self.blocks, HALF_SAMPLES, self.seed):
+            half = penalty.design(*sample)
+            counts[np.array(half.names, dtype=int)] += penalty.solve(half, lam)[0] != 0
+        return pd.Series(counts / HALF_SAMPLES, self.data.X.columns)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
