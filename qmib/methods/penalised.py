@@ -134,7 +134,11 @@ def fit(
         alpha: The elastic net's α, 0.5 unless given.
     """
     check_between("lam", lam, 0)
-    rule = Penalty.named(penalty, alpha)
+    return fit_at(X, y, lam, Penalty.named(penalty, alpha))
+
+
+def fit_at(X: Predictors, y: Column, lam: float, rule: Penalty) -> Fit:
+    """Do the work of :func:`fit`, for a penalty that has been checked."""
     design = rule.design(*check_data(X, y))
     beta = rule.solve(design, np.array([float(lam)]))[0]
     slopes = beta / design.scale
@@ -154,7 +158,13 @@ def coefficient_path(
     lambdas: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """Return :func:`fit`'s standardised coefficients, one row for each λ, falling."""
-    rule = Penalty.named(penalty, alpha)
+    return path_along(X, y, lambdas, Penalty.named(penalty, alpha))
+
+
+def path_along(
+    X: Predictors, y: Column, lambdas: ArrayLike | None, rule: Penalty
+) -> pd.DataFrame:
+    """Do the work of :func:`coefficient_path`, for a penalty that has been checked."""
     design = rule.design(*check_data(X, y))
     grid = rule.grid(design) if lambdas is None else falling(lambdas)
     index = pd.Index(grid, name="lam")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_data, group_codes
-from qmib.methods.penalised import Fit, Penalty, falling, fit
+from qmib.methods.penalised import Fit, Penalty, falling, fit_at, path_along
 
 ALPHAS = (0.1, 0.5, 0.9, 1.0)
 
@@ -42,8 +42,12 @@ class CrossValidation:
 
     def fit(self, rule: str = "min") -> Fit:
         """Refit on all the rows, at the λ that ``rule`` chooses."""
-        alpha = self.alpha if self.penalty == "elastic_net" else None
-        return fit(*self._data, self.lam(rule), self.penalty, alpha)
+        return fit_at(*self._data, self.lam(rule), Penalty(self.penalty, self.alpha))
+
+    def path(self, lambdas: ArrayLike | None = None) -> pd.DataFrame:
+        """Return the :func:`coefficient_path` along the curve, or along ``lambdas``."""
+        grid = self.curve.index if lambdas is None else lambdas
+        return path_along(*self._data, grid, Penalty(self.penalty, self.alpha))
 
 
 def cross_validate(

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from qmib.checks import Array, check_choice, check_count, group_codes
 from qmib.inference.double_ranking import double_ranking
 from qmib.inference.least_squares import least_squares
-from qmib.methods.penalised import Fit, Penalty, coefficient_path
+from qmib.methods.penalised import Fit, Penalty
 from qmib.methods.resampling import half_samples, random_half
 from qmib.methods.validation import CrossValidation, cross_validate
 from qmib.template.preparing import Prepared
@@ -118,12 +118,13 @@ class Analysis:
     @cached_property
     def path(self) -> pd.DataFrame:
         """The standardised coefficients along the cross-validation grid."""
-        return self._path(self.cv.curve.index.to_numpy())
+        return self.cv.path()
 
     @cached_property
     def borderline(self) -> list[str]:
         """The variables that enter or leave within a factor of 1.5 of the chosen λ."""
-        near = self._path(self.cv.lam(self.rule) * np.geomspace(BAND, 1 / BAND, 9)) != 0
+        band = self.cv.lam(self.rule) * np.geomspace(BAND, 1 / BAND, 9)
+        near = self.cv.path(band) != 0
         return near.columns[near.any() & ~near.all()].tolist()
 
     @cached_property
@@ -184,7 +185,3 @@ class Analysis:
     def _tune(self, penalty: str, rows: Array | slice = slice(None)) -> CrossValidation:
         X, y = self.data.X[rows], self.data.y[rows]
         return cross_validate(X, y, penalty, cv=self.folds(rows), alpha=self.alpha)
-
-    def _path(self, lambdas: Array) -> pd.DataFrame:
-        alpha = self.cv.alpha if self.penalty == "elastic_net" else None
-        return coefficient_path(self.data.X, self.data.y, self.penalty, alpha, lambdas)
