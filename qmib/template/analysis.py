@@ -1,5 +1,6 @@
 """The checklist of the last section, computed for one prepared table."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -135,6 +136,12 @@ class Analysis:
         return self._tune("lasso")
 
     @cached_property
+    def shortlist(self) -> list[Hashable]:
+        """The variables that the selector keeps."""
+        fit = self.fit if self.selector is self.cv else self.selector.fit(self.rule)
+        return fit.selected
+
+    @cached_property
     def frequency(self) -> pd.Series:
         """The share of half-samples that select each variable at the chosen λ."""
         penalty = Penalty(self.selector.penalty, self.selector.alpha)
@@ -149,8 +156,7 @@ class Analysis:
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The double ranking, with the number selected as its threshold."""
-        size = len(self.selector.fit(self.rule).selected)
-        return double_ranking(self.data.X, self.data.y, shortlist=size)
+        return double_ranking(self.data.X, self.data.y, shortlist=len(self.shortlist))
 
     @cached_property
     def selecting(self) -> Array:
