@@ -5,7 +5,6 @@ from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
-from sklearn.datasets import load_diabetes
 
 from qmib.checks import check_choice
 from qmib.worlds import World
@@ -43,6 +42,8 @@ def diabetes(expanded: bool = False) -> tuple[pd.DataFrame, pd.Series]:
     With ``expanded``, the ten columns are standardised and joined by their 9 squares
     (``sex`` has two values, so it has none) and 45 products, making 64.
     """
+    from sklearn.datasets import load_diabetes  # slow, and only this needs it
+
     X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     if expanded:
         Z = (X - X.mean()) / X.std(ddof=0)

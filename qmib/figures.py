@@ -1,7 +1,7 @@
 """Figures that several pages draw. Names show as typed, with no markup applied."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from plotstyle import CL, DASH, MARKER, label
-from qmib.methods.validation import CrossValidation
+
+if TYPE_CHECKING:  # a page that only draws should not load the solvers
+    from qmib.methods.validation import CrossValidation
 
 LINE_HEIGHT = 0.068  # of a label, as a share of an ordinary panel
 
@@ -84,7 +86,7 @@ def plot_path(
         ax.legend(loc="upper left", ncols=2, columnspacing=0.8, handlelength=1.6)
 
 
-def plot_validation(cv: CrossValidation, ax: Axes) -> None:
+def plot_validation(cv: "CrossValidation", ax: Axes) -> None:
     """Draw a cross-validation curve with its standard errors and both choices of λ."""
     curve = cv.curve
     ax.errorbar(

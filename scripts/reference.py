@@ -59,6 +59,7 @@ def reference() -> str:
     items = {
         f"qmib.{name}": getattr(qmib, name)
         for name in sorted(qmib.__all__, key=str.lower)
+        if not inspect.ismodule(getattr(qmib, name))
     }
     for module in (figures, slider, plotstyle):
         for name, item in vars(module).items():

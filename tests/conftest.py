@@ -10,7 +10,7 @@ import statsmodels.api as sm
 
 import qmib
 from scripts.outputs import ROOT
-from tests.building import build
+from tests.commands import build
 
 os.environ["MPLBACKEND"] = "agg"
 REFERENCE = Path(__file__).parent / "reference"

@@ -7,7 +7,7 @@ import pytest
 import qmib
 from qmib.course.project import new_project
 from scripts.outputs import ROOT
-from tests.building import need, run
+from tests.commands import need, run
 
 pytestmark = pytest.mark.slow
 WHERE = "import qmib, plotstyle; print(qmib.load_world().seed, qmib.fixture_path())"

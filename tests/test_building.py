@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from qmib.course.project import new_project
-from tests.building import build, run
+from tests.commands import build, run
 
 pytestmark = pytest.mark.slow
 PAGE = """\

@@ -10,7 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 from scripts import outputs
-from tests.building import need, run
+from tests.commands import need, run
 
 BUNDLE = "downloads/qmib-notebooks.zip"
 RAW = re.compile(r"\{(glue|cite|numref|eq|code-cell|exercise)|:::|\\\(|\\\[|pagetools")

@@ -10,7 +10,7 @@ from pypdf import PdfReader
 from sphinx.search.en import SearchEnglish
 
 from scripts.outputs import ROOT, all_pages
-from tests.building import build, need, run
+from tests.commands import build, need, run
 
 ANSWER = re.compile(
     r"^:::\{solution\}.*?(?=^:::\{exercise\}|^## |\Z)|^:::\{check\}.*?\n(.*?)^:::$",

@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
 from scripts.outputs import ROOT, all_pages
-from tests.building import need
+from tests.commands import need
 
 PAGES = all_pages()
 SLIDERS = [p for p in PAGES if "Slider(" in (ROOT / f"{p}.md").read_text("utf-8")]

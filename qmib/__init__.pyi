@@ -1,0 +1,47 @@
+# The public names. Editors and mypy read this file, and so does __init__.py.
+from . import figures as figures, slider as slider, worlds as worlds
+from .data import (
+    diabetes as diabetes,
+    fixture_path as fixture_path,
+    load as load,
+    load_world as load_world,
+)
+from .figures import plot_double_ranking as plot_double_ranking
+from .inference.conditional import lasso_inference as lasso_inference
+from .inference.covariance import covariance_test as covariance_test
+from .inference.double_ranking import double_ranking as double_ranking
+from .inference.first_spurious import (
+    first_spurious as first_spurious,
+    predicted_rank as predicted_rank,
+)
+from .inference.least_squares import least_squares as least_squares
+from .inference.simultaneous import (
+    posi_constant as posi_constant,
+    simultaneous_intervals as simultaneous_intervals,
+)
+from .inference.splitting import Split as Split, split_inference as split_inference
+from .inference.stability import (
+    Stability as Stability,
+    stability_selection as stability_selection,
+)
+from .methods.paths import (
+    SelectionPath as SelectionPath,
+    entry_order as entry_order,
+    selection_path as selection_path,
+)
+from .methods.penalised import (
+    Fit as Fit,
+    coefficient_path as coefficient_path,
+    fit as fit,
+)
+from .methods.replicates import pooled_share as pooled_share, replicate as replicate
+from .methods.stepwise import Selection as Selection, stepwise as stepwise
+from .methods.validation import (
+    CrossValidation as CrossValidation,
+    cross_validate as cross_validate,
+)
+from .template.analysis import Analysis as Analysis
+from .template.preparing import Prepared as Prepared, prepare as prepare
+from .template.reading.table import read_table as read_table
+from .template.report import Report as Report
+from .worlds import World as World, draw_world as draw_world
