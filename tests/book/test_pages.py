@@ -3,6 +3,7 @@
 import ast
 import re
 
+import numpy as np
 import pytest
 
 from scripts import outputs
@@ -119,3 +120,19 @@ def test_the_working_copy_keeps_a_readers_edits(site, tmp_path):
     copy_missing(built, mine)
     assert (mine / "04-lasso.ipynb").read_text(encoding="utf-8") == "edited"
     assert (mine / "03-ridge.ipynb").exists()
+
+
+def test_headline_agrees_with_an_independent_simulation(site):
+    # Means and standard deviations over 300 designs, at k = 60, 140, 200, 260, 320.
+    independent = {
+        "lar": [(61, 0), (126, 25), (103, 41), (72, 33), (62, 29)],
+        "forward": [(61, 0), (141, 5), (184, 46), (164, 100), (92, 83)],
+    }
+    printed = outputs.transcript("chapters/regularisation/first-spurious")
+    for method, theirs in independent.items():
+        row = re.search(rf"^{method} +(\d+ \(.*)$", printed, re.MULTILINE)[1]
+        ours = np.array(re.findall(r"(\d+) \((\d+)\)", row), dtype=float)
+        for (mean, sd), (their_mean, their_sd) in zip(ours, theirs, strict=True):
+            assert abs(mean - their_mean) <= 3 * np.sqrt(
+                sd**2 / 200 + their_sd**2 / 300
+            )

@@ -1,17 +1,14 @@
-import re
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy.stats import zscore
 from sklearn.linear_model import lars_path
 
 import qmib
 from qmib.inference.first_spurious import draw_design
 from qmib.methods.walk import METHODS
-from scripts.outputs import transcript
 
 N, P, SPARSITIES = 120, 100, [3, 15, 30]
 SMALL = {"n": N, "p": P, "sparsities": SPARSITIES, "n_jobs": 1}
@@ -103,22 +100,6 @@ def test_prediction():
     assert np.log(qmib.predicted_rank(n, 450, k)) == pytest.approx(other_form)
 
 
-def test_headline_agrees_with_an_independent_simulation(site):
-    # Means and standard deviations over 300 designs, at k = 60, 140, 200, 260, 320.
-    independent = {
-        "lar": [(61, 0), (126, 25), (103, 41), (72, 33), (62, 29)],
-        "forward": [(61, 0), (141, 5), (184, 46), (164, 100), (92, 83)],
-    }
-    printed = transcript("chapters/regularisation/first-spurious")
-    for method, theirs in independent.items():
-        row = re.search(rf"^{method} +(\d+ \(.*)$", printed, re.MULTILINE)[1]
-        ours = np.array(re.findall(r"(\d+) \((\d+)\)", row), dtype=float)
-        for (mean, sd), (their_mean, their_sd) in zip(ours, theirs, strict=True):
-            assert abs(mean - their_mean) <= 3 * np.sqrt(
-                sd**2 / 200 + their_sd**2 / 300
-            )
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -137,40 +118,3 @@ def test_headline_agrees_with_an_independent_simulation(site):
 def test_impossible_requests(options, message):
     with pytest.raises(ValueError, match=message):
         qmib.first_spurious(**options)
-
-
-def test_double_ranking_agrees_with_statsmodels(case):
-    full = sm.OLS(case.y, sm.add_constant(case.X.apply(zscore))).fit()
-    ranking = qmib.double_ranking(case.X, case.y, "forward")
-    assert list(ranking.index) == case.r["forward_order"]
-    t_rank = full.tvalues[ranking.index].abs().rank(ascending=False)
-    assert list(ranking["t_rank"]) == list(t_rank)
-    size = (full.pvalues[ranking.index] < 0.05 / case.r["p"]).sum()
-    size = size or ranking.attrs["shortlist"]
-    assert ranking.attrs["shortlist"] == size > 0
-    assert list(ranking["suspect"]) == list(
-        (t_rank > size) & (ranking["entry_rank"] <= size)
-    )
-
-
-def test_double_ranking_still_screens_when_no_variable_is_significant():
-    rng = np.random.default_rng(0)
-    ranking = qmib.double_ranking(
-        rng.standard_normal((37, 29)), rng.standard_normal(37)
-    )
-    assert ranking.attrs["shortlist"] == 6
-
-
-def test_double_ranking_of_a_wide_table_and_its_labels():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.standard_normal((30, 60))).add_prefix("$cost_").add_suffix("$")
-    ranking = qmib.double_ranking(X, X.iloc[:, :12].sum(axis=1), "lar", shortlist=10)
-    assert ranking.attrs["ranked_by"] == "ridge"
-    assert ranking["entry_rank"].count() == 29
-    labels = [t for t in qmib.plot_double_ranking(ranking).texts if "$" in t.get_text()]
-    assert (
-        {t.get_text() for t in labels}
-        == set(ranking.index[ranking["suspect"]])
-        != set()
-    )
-    assert not any(t.get_parse_math() for t in labels)

@@ -74,6 +74,10 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text(
         "utf-8"
     )
-    checks = "tests/test_pages.py", "tests/test_data.py"
+    checks = (
+        "tests/book/test_pages.py",
+        "tests/test_data.py",
+        "tests/course/test_fixture.py",
+    )
     run(course / ".venv/bin/python", "-m", "pytest", *checks, cwd=course)
     assert installed() == before

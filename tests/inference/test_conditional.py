@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import qmib
+from qmib.inference.conditional import _upper_tail
+from tests.inference.coverage import covers, standard_errors_above_nominal
+
+
+def test_conditional_intervals_match_r(case):
+    answer = case.r["selective"]
+    ours = qmib.lasso_inference(
+        case.X, case.y, lam=answer["lambda"], level=answer["level"]
+    )
+    assert list(ours.index) == answer["variables"]
+    for column in ("estimate", "lower", "upper"):
+        per_sd = ours[column] * case.X[ours.index].std(ddof=0)
+        assert ((per_sd - answer[column]).abs() / answer["sd"]).max() < 0.001
+    one_sided = np.array(answer["p_one_sided"])
+    two_sided = 2 * np.minimum(one_sided, 1 - one_sided)
+    np.testing.assert_allclose(ours["p_value"], two_sided, rtol=1e-6)
+
+
+@pytest.mark.parametrize("z", [-300, -8, -0.5, 0, 2, 40, 2000])
+@pytest.mark.parametrize("room", [(-0.001, 5), (-2, np.inf), (-np.inf, 0.01), (-1, 1)])
+def test_tail_agrees_with_scipy(z, room):
+    expected = stats.truncnorm.sf(z, z + room[0], z + room[1])
+    assert _upper_tail(z, *room) == pytest.approx(expected, rel=1e-6, abs=1e-15)
+
+
+def test_conditional_intervals_follow_the_units(problem):
+    before = qmib.lasso_inference(problem.X, problem.y, lam=0.1)
+    after = qmib.lasso_inference(problem.X.iloc[:, ::-1] / 100, 3 * problem.y, lam=0.3)
+    np.testing.assert_allclose(after[::-1], before * [300, 300, 300, 1], rtol=1e-6)
+
+
+def test_empty_selection_unknown_sigma_and_a_knot():
+    X, y = qmib.diabetes()
+    empty = qmib.lasso_inference(X, y, lam=1000)
+    assert empty.empty and list(empty) == ["estimate", "lower", "upper", "p_value"]
+    with pytest.raises(ValueError, match="Pass sigma="):
+        qmib.lasso_inference(X[:9], y[:9], lam=5)
+    assert np.isfinite(qmib.lasso_inference(X[:9], y[:9], lam=5, sigma=50)).all(
+        axis=None
+    )
+    knot = qmib.selection_path(X, y).lambdas[3]
+    with pytest.raises(ValueError, match="at a knot"):
+        qmib.lasso_inference(X, y, lam=knot * (1 - 1e-12))
+
+
+@pytest.mark.parametrize(
+    ("method", "low", "high"),
+    [("conditional", -3, 3), ("simultaneous", 0, np.inf), ("naive", -np.inf, -3)],
+)
+def test_coverage_after_the_lasso(method, low, high):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.standard_normal((60, 8)) + 0.5 * rng.standard_normal((60, 1)))
+    mean, constant = X @ [0.3, -0.2, 0, 0, 0, 0, 0, 0], qmib.posi_constant(X)
+
+    def trial(rng):
+        y = mean + rng.standard_normal(60)
+        intervals = qmib.lasso_inference(X, y, lam=0.15, sigma=1)
+        chosen = intervals.index
+        if method == "simultaneous":
+            intervals = qmib.simultaneous_intervals(X, y, chosen, 1, constant=constant)
+        elif method == "naive":
+            intervals = qmib.least_squares(X[chosen], y, level=0.9)
+        return covers(intervals, np.linalg.lstsq(X[chosen] - X[chosen].mean(), mean)[0])
+
+    assert low < standard_errors_above_nominal(trial, 0.9) < high

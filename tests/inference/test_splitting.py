@@ -1,0 +1,40 @@
+import numpy as np
+import pandas as pd
+
+import qmib
+from tests.inference.coverage import covers, standard_errors_above_nominal
+
+
+def test_a_split_hides_whole_groups_from_the_selector(problem):
+    groups, seen = np.arange(40) % 10, []
+    split = qmib.split_inference(
+        problem.X, problem.y, lambda X, y: seen.extend(X.index) or ["a"], groups=groups
+    )
+    assert seen == list(split.selecting)
+    assert sorted([*split.selecting, *split.estimating]) == list(range(40))
+    assert not set(groups[split.selecting]) & set(groups[split.estimating])
+    assert qmib.split_inference(problem.X, problem.y, lambda X, y: []).intervals.empty
+
+
+def test_split_intervals_cover():
+    beta = pd.Series([0.4, -0.3, 0.2] + [0.0] * 9)
+
+    def trial(rng):
+        X = pd.DataFrame(rng.standard_normal((80, 12)))
+        y = X @ beta + rng.standard_normal(80)
+        split = qmib.split_inference(X, y, lambda X, y: qmib.stepwise(X, y).selected)
+        # With independent columns, every submodel has the true coefficients.
+        return covers(split.intervals, beta[split.intervals.index].to_numpy())
+
+    assert abs(standard_errors_above_nominal(trial, 0.95)) < 3
+
+
+def test_split_intervals_allow_for_unequal_variances():
+    def trial(rng):
+        x = rng.standard_normal(400)
+        y = x + x * rng.standard_normal(400)
+        return covers(
+            qmib.split_inference(x[:, None], y, lambda X, y: ["x0"]).intervals, 1
+        )
+
+    assert abs(standard_errors_above_nominal(trial, 0.95)) < 3
