@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from execution import runtime_files
+from dependencies import runtime_files
 
 NAME = "qmib-notebooks"
 BOOK_ONLY = ("pagetools.py", "qmib/cli.py", "qmib/course/")

@@ -1,85 +1,109 @@
-"""Run the pages in this interpreter, and again whenever what they rest on changes."""
+"""Execute each page that is out of date, before MyST-NB looks in its cache.
 
-import hashlib
-import os
-import shutil
-import sys
-from importlib.metadata import distributions
-from importlib.util import find_spec
-from pathlib import Path
-
-import nbformat
-from docutils import nodes
-from jupyter_cache import get_cache
-from sphinx.application import Sphinx
-from sphinx.config import Config
-
-# SVG is for the site, PDF for LaTeX and PNG for the notebooks. Printed text is held
-# until its cell ends: MyST-NB's own merging repeats lines in the saved notebook.
-KERNEL_CONFIG = """\
-c.InlineBackend.figure_formats = {"svg", "pdf", "png"}
-c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
-c.HistoryManager.enabled = False
-c.IPKernelApp.exec_lines = ["__import__('sys').stdout.flush_interval = 3600"]
-c.IPKernelApp.log_level = "ERROR"  # or each kernel warns that its local port is plain
+That cache looks at a page's cells alone. So the environment goes into the cache's
+name, and each entry records the files that its page read.
 """
 
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
 
-def runtime_files() -> dict[str, Path]:
-    """Return the code and data that the kernels import, by their place in a project."""
+import kernels
+import nbformat
+from dependencies import Sources, digest, environment
+from docutils import nodes
+from jupyter_cache import get_cache
+from jupyter_cache.base import CacheBundleIn
+from myst_nb.core.execute import NotebookClientCache, create_client
+from myst_nb.core.read import create_nb_reader
+from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.util import logging
 
-    def origin(module: str) -> Path:
-        spec = find_spec(module)
-        if spec is None or spec.origin is None:
-            raise ModuleNotFoundError(f"{module} is not installed: see the README.")
-        return Path(spec.origin)
-
-    package = origin("qmib").parent
-    home = package if (package / "fixtures").is_dir() else package.parent
-    modules = [path for path in package.rglob("*.py*") if path.suffix != ".pyc"]
-    names = {path.relative_to(package.parent).as_posix(): path for path in modules}
-    files = {name: path for name, path in names.items() if "/_project/" not in name}
-    files |= {f"fixtures/{path.name}": path for path in home.glob("fixtures/*.*")}
-    files |= {f"{name}.py": origin(name) for name in ("plotstyle", "pagetools")}
-    return dict(sorted(files.items()))
-
-
-def digest(*parts: str | Path) -> str:
-    contents = [part.read_bytes() if isinstance(part, Path) else part for part in parts]
-    return hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
+LOGGER = logging.getLogger(__name__)
+PUBLISHED = ("html", "latex", "notebooks")
 
 
 def configure(app: Sphinx, config: Config) -> None:
-    source, build = Path(app.srcdir), Path(app.outdir).parent
-    libraries = sorted({f"{d.name} {d.version}" for d in distributions()})
-    # MyST-NB's cache looks at the cells alone, so the rest goes into its name.
-    files = [path for path in runtime_files().values() if path.suffix != ".md"]
-    runtime = digest(sys.version, KERNEL_CONFIG, *libraries, *files)
+    source, runtime = Path(app.srcdir), environment()
     cache = source / "_build" / "cache" / runtime
     config.nb_execution_cache_path = str(cache)
     if not cache.exists():
         import matplotlib.font_manager  # noqa: F401  a first import may print a warning
 
-    # Sphinx never deletes old output, and old output may hold solutions or old numbers.
     settings = [source / "_toc.yml", source / "_config.yml"]
     extensions = sorted(Path(__file__).parent.glob("*.py"))
     state = digest(runtime, config.book_edition, *settings, *extensions)
-    stamp = build / "state"
+    stamp = Path(app.outdir).parent / "state"
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != state:
-        for name in ("html", "latex", "notebooks", "jupyter_execute", ".doctrees"):
-            if (build / name).exists():
-                shutil.rmtree(build / name)
-        Path(app.outdir).mkdir(parents=True, exist_ok=True)
-        Path(app.doctreedir).mkdir(parents=True, exist_ok=True)
+        wipe(app, *PUBLISHED, "jupyter_execute", ".doctrees")
         stamp.write_text(state, encoding="utf-8")
 
-    profile = build / "ipython" / "profile_default"
-    profile.mkdir(parents=True, exist_ok=True)
-    (profile / "ipython_kernel_config.py").write_text(KERNEL_CONFIG, encoding="utf-8")
-    os.environ["IPYTHONDIR"] = str(profile.parent)
-    os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
-    os.environ["TQDM_DISABLE"] = "1"
-    os.environ.pop("MPLBACKEND", None)  # any other backend would show no figures
+
+def wipe(app: Sphinx, *folders: str) -> None:
+    """Sphinx never deletes old output, which may hold solutions or old numbers."""
+    for name in folders:
+        if (folder := Path(app.outdir).parent / name).exists():
+            shutil.rmtree(folder)
+    Path(app.outdir).mkdir(parents=True, exist_ok=True)
+    Path(app.doctreedir).mkdir(parents=True, exist_ok=True)
+
+
+def notebooks(app: Sphinx) -> Iterator[tuple[str, kernels.Job]]:
+    """Yield each page that MyST-NB will look for in the cache, read as it reads it."""
+    env = app.env
+    env.find_files(app.config, app.builder)
+    markdown, defaults = vars(env)["myst_config"], vars(env)["mystnb_config"]
+    for page in sorted(env.found_docs):
+        path = Path(env.doc2path(page))
+        text = path.read_text(encoding=app.config.source_encoding)
+        if reader := create_nb_reader(str(path), markdown, defaults, text):
+            notebook = reader.read(text)
+            own = defaults.copy(**notebook.metadata.get(defaults.metadata_key, {}))
+            client = create_client(notebook, str(path), own, LOGGER)
+            if isinstance(client, NotebookClientCache):
+                limits = own.execution_timeout, own.execution_allow_errors
+                yield page, kernels.Job(path, notebook, *limits)
+
+
+def execute_pages(app: Sphinx) -> None:
+    cache, sources = get_cache(app.config.nb_execution_cache_path), Sources(app.srcdir)
+    for record in cache.list_cache_records():
+        if "read" not in record.data or not sources.unchanged(record.data["read"]):
+            cache.remove_cache(record.pk)
+
+    def last_run(job: kernels.Job) -> str | None:
+        try:
+            return str(cache.match_cache_notebook(job.notebook).created)
+        except KeyError:
+            return None
+
+    def save(job: kernels.Job, started: float, read: set[Path]) -> None:
+        seconds = time.time() - started
+        data = {
+            "execution_seconds": seconds,
+            "read": sources.fingerprint(read, started),
+        }
+        bundle = CacheBundleIn(job.notebook, str(job.source), data=data)
+        cache.cache_notebook_bundle(bundle, check_validity=False, overwrite=True)
+        LOGGER.info(f"{job.source}: Executed notebook in {seconds:.1f} seconds")
+
+    jobs = dict(notebooks(app))
+    kernels.execute([job for job in jobs.values() if not last_run(job)], save)
+    forget_old_runs(app, {page: last_run(job) for page, job in jobs.items()})
+
+
+def forget_old_runs(app: Sphinx, runs: dict[str, str | None]) -> None:
+    """Make Sphinx read again each page whose outputs it took from another run."""
+    stamp = Path(app.doctreedir, "runs.json")
+    before = json.loads(stamp.read_text(encoding="utf-8")) if stamp.exists() else {}
+    if runs != before:
+        wipe(app, *PUBLISHED)
+        for page in (page for page in runs if runs[page] != before.get(page)):
+            Path(app.doctreedir, f"{page}.doctree").unlink(missing_ok=True)
+        stamp.write_text(json.dumps(runs), encoding="utf-8")
 
 
 def save_outputs(app: Sphinx, doctree: nodes.document) -> None:
@@ -96,4 +120,5 @@ def save_outputs(app: Sphinx, doctree: nodes.document) -> None:
 def setup(app: Sphinx) -> None:
     app.setup_extension("exercises")
     app.connect("config-inited", configure)
+    app.connect("builder-inited", execute_pages, priority=900)
     app.connect("doctree-read", save_outputs)
