@@ -1,5 +1,6 @@
 """Write each page's notebook, the bundle and the PDF into the site, with links."""
 
+import os
 import posixpath
 import shutil
 from collections.abc import Iterable
@@ -32,10 +33,10 @@ def site_address(app: Sphinx) -> str:
 
 
 def colab_folder(app: Sphinx) -> str:
-    repository = urlsplit(app.config.html_theme_options.get("repository_url") or "")
-    if not site_address(app) or repository.hostname != "github.com":
+    """Return where Colab finds the notebooks, if the workflow will put them there."""
+    name = app.config.book_colab_repository
+    if not name or not site_address(app):
         return ""
-    name = repository.path.strip("/").removesuffix(".git")
     return f"https://colab.research.google.com/github/{name}/blob/{PAGES_BRANCH}/colab/"
 
 
@@ -124,6 +125,8 @@ def finish(app: Sphinx, error: Exception | None) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    repository = os.environ.get("BOOK_COLAB_REPOSITORY", "")
+    app.add_config_value("book_colab_repository", repository, "env")
     app.connect("env-get-updated", relink_pdf)
     app.connect("html-page-context", add_downloads)
     app.connect("build-finished", finish)

@@ -35,7 +35,8 @@ def configure(app: Sphinx, config: Config) -> None:
 
     settings = [source / "_toc.yml", source / "_config.yml"]
     extensions = sorted(Path(__file__).parent.glob("*.py"))
-    state = digest(runtime, config.book_edition, *settings, *extensions)
+    options = config.book_edition, config.book_colab_repository
+    state = digest(runtime, *options, *settings, *extensions)
     stamp = Path(app.outdir).parent / "state"
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != state:
         wipe(app, *PUBLISHED, "jupyter_execute", ".doctrees")
@@ -118,6 +119,7 @@ def save_outputs(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    app.setup_extension("downloads")
     app.setup_extension("exercises")
     app.connect("config-inited", configure)
     app.connect("builder-inited", execute_pages, priority=900)

@@ -95,9 +95,6 @@ def test_a_false_claim_or_a_warning_stops_every_build(book, new, message):
 
 def test_title_and_addresses_are_set_in_one_place(book):
     page = book / "_build/html/chapters/second/page.html"
-    build(book)
-    assert "colab" not in page.read_text("utf-8").lower()
-
     config = book / "_config.yml"
     config.write_text(
         config.read_text("utf-8")
@@ -106,7 +103,9 @@ def test_title_and_addresses_are_set_in_one_place(book):
         + "html: {baseurl: 'https://example.org/course'}\n",
         encoding="utf-8",
     )
-    build(book)
+    build(book)  # nothing says that Colab could reach this repository
+    assert "colab" not in page.read_text("utf-8").lower()
+    build(book, BOOK_COLAB_REPOSITORY="OWNER/NAME")
     html = page.read_text("utf-8")
     assert "Our course" in html and "Our department" in html
     assert "/github/OWNER/NAME/blob/gh-pages/colab/second-page.ipynb" in html
