@@ -73,7 +73,7 @@ clean:
 	rm -rf _build dist .pytest_cache .ruff_cache .mypy_cache
 
 $(READY): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try make PYTHON=python3.11.")'
+	@$(or $(wildcard $(BIN)/python),$(PYTHON)) scripts/supported_python.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt
 	touch $@

@@ -67,3 +67,12 @@ def test_help_describes_every_name():
     text = pydoc.render_doc(qmib, renderer=pydoc.plaintext)
     assert [name for name in qmib.__all__ if name not in text] == []
     assert "Add or drop one predictor at a time" in text
+
+
+@pytest.mark.parametrize(("minor", "stops"), [(10, 1), (11, 0), (14, 0), (15, 1)])
+def test_an_unsupported_python_is_told_which_to_use(minor, stops):
+    pretend = (
+        f"import sys; sys.version_info = 3, {minor}; import scripts.supported_python"
+    )
+    result = run(sys.executable, "-c", pretend, cwd=ROOT, check=False)
+    assert result.returncode == stops == ("need Python 3.11 to 3.14" in result.stdout)

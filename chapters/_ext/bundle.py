@@ -12,7 +12,7 @@ BOOK_ONLY = ("pagetools.py", "qmib/cli.py", "qmib/course/")
 README = """\
 # {title}: the notebooks
 
-You need Python 3.11 or later. In this folder, run:
+You need Python 3.11 to 3.14. In this folder, run:
 
     python3 -m venv .venv
     .venv/bin/python -m pip install -r requirements.txt
