@@ -53,14 +53,15 @@ def transcript(page: str, build: Path = ROOT / "_build") -> str:
 
 
 def same_line(saved: str, now: str) -> bool:
-    """Words and integers must match. Decimals may differ by one in the last place."""
+    """Allow a decimal to move by one in its last place, if that is under 1% of it."""
     old, new = (DECIMAL.split(" ".join(line.split())) for line in (saved, now))
     if old[::2] != new[::2]:
         return False
     for pair in zip(old[1::2], new[1::2], strict=True):
         a, b = (Decimal(text.replace(",", "").replace("−", "-")) for text in pair)
         place = min(int(a.as_tuple().exponent), int(b.as_tuple().exponent))
-        if abs(a - b) > Decimal(1).scaleb(place) or a * b < 0:
+        change = abs(a - b)
+        if change > Decimal(1).scaleb(place) or (change and 100 * change >= abs(a)):
             return False
     return True
 

@@ -66,6 +66,21 @@ def test_one_unit_in_the_last_place_is_allowed():
     assert outputs.differences("lasso", SAVED, nudged) == ""
 
 
+@pytest.mark.parametrize(
+    ("saved", "now", "same"),
+    [
+        ("0.1", "0.2", False),
+        ("0.00", "0.01", False),
+        ("9.9%", "9.8%", False),
+        ("1.00", "1.01", False),
+        ("1.01", "1.02", True),
+        ("0.00", "-0.00", True),
+    ],
+)
+def test_the_last_place_may_move_only_by_under_one_per_cent(saved, now, same):
+    assert outputs.same_line(saved, now) == same
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_every_glued_value_is_checked(site, page):
     checked = re.findall(r"^quoted (\w+) = ", outputs.transcript(page), re.MULTILINE)
