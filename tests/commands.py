@@ -39,6 +39,12 @@ def build(folder, *options, **settings):
     return run(BIN / "jupyter-book", "build", folder, "-W", *options, **settings)
 
 
+def make(project, *targets, **settings):
+    """Run make in a copy of the project, with this Python in place of its own."""
+    here = f"BIN={BIN}", "READY="
+    return run(need("make"), *here, *targets, cwd=project, **settings)
+
+
 def need(*programs):
     """Return the first program found. Skip without one, except in CI."""
     for program in programs:

@@ -12,7 +12,8 @@ from urllib.parse import urljoin, urlsplit
 
 import nbformat
 from bundle import NAME, write_bundle
-from plain_notebook import to_notebook
+from docutils import nodes
+from plain_notebook import PLACE, to_notebook
 from sphinx.application import Sphinx
 
 BUNDLE = f"downloads/{NAME}.zip"
@@ -53,30 +54,36 @@ def relink(app: Sphinx, page: str, in_bundle: bool, address: str) -> str | None:
     return site_address(app) + target if site_address(app) else None
 
 
+def number_cells(app: Sphinx, doctree: nodes.document) -> None:
+    for box in doctree.findall(nodes.container):
+        if "cell_index" in box:
+            box["classes"].append(f"{PLACE}{box['cell_index']}")
+
+
 def write_notebooks(app: Sphinx, page: str, html: str) -> bool:
     """Write the page's notebooks, and say whether it has any code to run."""
     site, name = Path(app.outdir), notebook_name(app, page)
     executed = site.parent / "jupyter_execute" / f"{page}.ipynb"
     cells = nbformat.read(executed, 4).cells if executed.exists() else []
-    code = [cell for cell in cells if cell.cell_type == "code"]
+    code = any(cell.cell_type == "code" for cell in cells)
 
     def save(notebook: nbformat.NotebookNode, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         nbformat.write(notebook, folder / name)
 
     save(
-        to_notebook(html, code, partial(relink, app, page, True)),
+        to_notebook(html, cells, partial(relink, app, page, True)),
         site.parent / "notebooks",
     )
     if code:
-        alone = to_notebook(html, code, partial(relink, app, page, False))
+        alone = to_notebook(html, cells, partial(relink, app, page, False))
         save(alone, site / "downloads")
         if colab_folder(app):
             install = f'%pip install --quiet "{site_address(app)}{BUNDLE}"'
             note = "# If Colab asks to restart, agree and run all again."
             alone.cells.insert(0, nbformat.v4.new_code_cell(f"{note}\n{install}"))
             save(alone, site / "colab")
-    return bool(code)
+    return code
 
 
 def add_downloads(
@@ -127,6 +134,7 @@ def finish(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     repository = os.environ.get("BOOK_COLAB_REPOSITORY", "")
     app.add_config_value("book_colab_repository", repository, "env")
+    app.connect("doctree-read", number_cells)
     app.connect("env-get-updated", relink_pdf)
     app.connect("html-page-context", add_downloads)
     app.connect("build-finished", finish)

@@ -32,9 +32,15 @@ class Parts(SphinxPostTransform):
         root = self.env.tocs[self.config.root_doc]
         for part in root.findall(addnodes.toctree):
             for page in self.document.findall(addnodes.start_of_file):
-                if page["docname"] == part["includefiles"][0]:
-                    kind = "numberedpart" if part["numbered"] else "appendixpart"
-                    page.insert(0, latex(rf"\{kind}{{{escape(part['caption'])}}}"))
+                if [page["docname"]] == part["includefiles"][:1]:
+                    page.insert(0, latex(_opening(part)))
+
+
+def _opening(part: addnodes.toctree) -> str:
+    if not part["caption"]:  # as when _toc.yml lists chapters, and no parts
+        return r"\setcounter{secnumdepth}{0}"
+    kind = "numberedpart" if part["numbered"] else "appendixpart"
+    return rf"\{kind}{{{escape(part['caption'])}}}"
 
 
 class Outputs(SphinxPostTransform):
@@ -54,7 +60,7 @@ class Outputs(SphinxPostTransform):
                         [nodes.paragraph("", p.text) for p in prose]
                     )
             elif "tag_hide-input" in box["classes"]:
-                del box[0]
+                box[:] = [part for part in box if "cell_input" not in part["classes"]]
                 box.attributes.pop("hide_mode", None)
 
 

@@ -4,6 +4,7 @@ The prose comes from the page's HTML, where numbers, citations and references ar
 already resolved. The cells come from the executed notebook.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
@@ -13,6 +14,7 @@ from markdownify import MarkdownConverter
 from nbformat import NotebookNode, v4
 
 Linker = Callable[[str], str | None]
+PLACE = "cell-index-"  # starts the class that gives a cell's place in its notebook
 SOLUTION = "**Solution.** Click the folded cells below to open them."
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -81,7 +83,6 @@ def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> Notebo
     for extra in page.select(".headerlink, .panels, .toctree-wrapper, span.label"):
         extra.decompose()
     markdown = Markdown(link)
-    remaining = iter(executed)
     cells: list[NotebookNode] = []
     was_in_solution = False
     for block, in_solution in _blocks(page):
@@ -90,9 +91,10 @@ def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> Notebo
             cells.append(v4.new_markdown_cell(SOLUTION))
         was_in_solution = in_solution
         if isinstance(block, Tag):
-            source = block.select(".cell_input pre")[0].get_text().strip()
-            cell = next(c for c in remaining if c.source.strip() == source)
-            cells.append(_code_cell(cell, in_solution))
+            (place,) = re.findall(rf"{PLACE}(\d+)", str(block["class"]))
+            # Later cells may need code that the page does not show.
+            shown = block.select_one(".cell_input") is not None
+            cells.append(_code_cell(executed[int(place)], shown, in_solution))
         elif text := markdown.convert(block).strip():
             text = folded("Explanation", text) if in_solution else text
             cells.append(v4.new_markdown_cell(text))
@@ -118,7 +120,7 @@ def _blocks(parent: Tag, in_solution: bool = False) -> Iterator[tuple[Tag | str,
     yield prose, in_solution
 
 
-def _code_cell(cell: NotebookNode, in_solution: bool) -> NotebookNode:
+def _code_cell(cell: NotebookNode, shown: bool, in_solution: bool) -> NotebookNode:
     outputs = deepcopy(cell.outputs)
     for output in outputs:
         data = output.get("data", {})
@@ -129,7 +131,7 @@ def _code_cell(cell: NotebookNode, in_solution: bool) -> NotebookNode:
         if "execution_count" in output:
             output.execution_count = None
     plain = v4.new_code_cell(cell.source.strip(), outputs=outputs)
-    if in_solution or "hide-input" in cell.metadata.get("tags", []):
+    if in_solution or not shown or "hide-input" in cell.metadata.get("tags", []):
         plain.metadata["jupyter"] = {"source_hidden": True}
     if in_solution:
         plain.metadata["collapsed"] = plain.metadata["jupyter"]["outputs_hidden"] = True

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from qmib.course.project import new_project
-from tests.commands import build, run
+from tests.commands import build, make, need, run
 
 pytestmark = pytest.mark.slow
 PAGE = """\
@@ -41,6 +41,12 @@ def book(tmp_path):
     toc += "chapters:\n- file: chapters/second/page\n"
     (folder / "_toc.yml").write_text(toc, encoding="utf-8")
     return folder
+
+
+def write_page(book, name, *cells):
+    code = "".join(f"\n```{{code-cell}} python\n{cell}\n```\n" for cell in cells)
+    text = PAGE[: PAGE.index("\n```")] + code
+    (book / f"chapters/second/{name}.md").write_text(text, encoding="utf-8")
 
 
 def edit(path, old, new):
@@ -114,3 +120,25 @@ def test_title_and_addresses_are_set_in_one_place(book):
     )
     first = nbformat.read(book / "_build/html/colab/second-page.ipynb", 4).cells[0]
     assert '"https://example.org/course/downloads/qmib-notebooks.zip"' in first.source
+
+
+@pytest.mark.parametrize("listing", ["chapters:", "parts:\n- chapters:"])
+def test_removed_code_and_a_book_without_named_parts(book, listing):
+    need("latexmk")
+    toc = f"format: jb-book\nroot: chapters/index\n{listing}\n"
+    (book / "_toc.yml").write_text(f"{toc}  - file: chapters/second/page\n", "utf-8")
+    cells = {
+        "remove-input": "unseen = 6",
+        "remove-input, hide-input": "print(unseen * 7007)",
+        "hide-cell": "print(unseen)",
+        "remove-output": "print(unseen)",
+    }
+    write_page(book, "page", *(f":tags: [{t}]\n{code}" for t, code in cells.items()))
+    make(book, "pdf")
+    html = (book / "_build/html/chapters/second/page.html").read_text("utf-8")
+    assert "42042" in html and "7007" not in html
+    assert "42042" in (book / "_build/latex/book.tex").read_text("utf-8")
+    notebook = nbformat.read(book / "_build/notebooks/second-page.ipynb", 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.source for cell in code] == list(cells.values())
+    assert code[0].metadata.jupyter.source_hidden
