@@ -1,12 +1,15 @@
 """How the build responds to edits, tried on a copy with one small page."""
 
+import re
 import shutil
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
 
 from qmib.course.project import new_project
+from scripts import outputs
 from tests.commands import build, make, need, run
 
 pytestmark = pytest.mark.slow
@@ -55,34 +58,66 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1), encoding="utf-8")
 
 
-def executes(book):
-    return "Executed notebook" in build(book, PYTHONPATH=str(book)).stdout
+def executed(book):
+    """Build with the copy's own qmib, and name the pages that were executed."""
+    log = build(book, PYTHONPATH=str(book)).stdout
+    return set(re.findall(r"(\w+)\.md: Executed notebook", log))
 
 
-def test_what_re_executes_and_what_does_not(book):
-    assert executes(book)
-    edit(book / "chapters/second/page.md", "There are", "We have")
-    assert not executes(book)
-    assert "We have" in (book / "_build/html/chapters/second/page.html").read_text(
-        "utf-8"
-    )
-    # A page that came from the cache must still show its outputs to the check.
+def test_an_edit_re_executes_the_pages_that_rest_on_it_and_no_others(book):
+    predict = "qmib.fit([[1], [2], [4]], [1, 2, 4], 1e-9).predict([[700]]).round()[0]"
+    write_page(book, "direct", f"import qmib\nprint({predict})")
+    # Here only joblib's workers ever load the code that predicts.
+    workers = f"print(qmib.replicate(lambda rng: float({predict}), 2, 0, n_jobs=2))"
+    unloaded = "assert 'qmib.methods.penalised' not in sys.modules"
+    write_page(book, "workers", f"import sys, qmib\n{workers}\n{unloaded}")
+    write_page(book, "own", "print(open('mine.txt').read())")
+    (book / "chapters/second/mine.txt").write_text("first", encoding="utf-8")
+    with (book / "_toc.yml").open("a", encoding="utf-8") as toc:
+        toc.writelines(
+            f"- file: chapters/second/{n}\n" for n in ("direct", "workers", "own")
+        )
+
+    def html(name):
+        return (book / f"_build/html/chapters/second/{name}.html").read_text("utf-8")
+
+    def failing():
+        folder = book / "tests" / "expected"
+        pages = outputs.executable_pages(book)
+        now = {page: outputs.transcript(page, book / "_build") for page in pages}
+        return {
+            Path(page).name for page in pages if outputs.check(page, now[page], folder)
+        }
+
+    assert executed(book) == {"page", "direct", "workers", "own"}
     run(sys.executable, "-m", "scripts.outputs", cwd=book)
-    saved = (book / "tests/expected/second/page.txt").read_text("utf-8")
-    assert "quoted rows = 37" in saved
+    edit(book / "chapters/second/page.md", "There are", "We have")
+    edit(book / "qmib/template/report.py", "\n", "\n\n")
+    assert executed(book) == failing() == set()
+    assert "We have" in html("page")
 
-    for name in (
-        "qmib/methods/stepwise.py",
-        "plotstyle.py",
-        "fixtures/angle_c_country.csv",
-    ):
-        edit(book / name, "\n", "\n\n")
-        assert executes(book), name
-    (book / "library-2.0.dist-info").mkdir()
-    (book / "library-2.0.dist-info/METADATA").write_bytes(
-        b"Name: library\nVersion: 2.0\n"
+    edit(
+        book / "qmib/methods/penalised.py",
+        "return self.intercept +",
+        "return 1 + self.intercept +",
     )
-    assert executes(book)
+    edit(book / "chapters/second/mine.txt", "first", "second")
+    # The site must follow even when another builder did the executing.
+    build(book, "--builder", "latex", PYTHONPATH=str(book))
+    assert executed(book) == set()
+    assert failing() == {"direct", "workers", "own"}
+    assert "701.0" in html("direct") and "701.0" in html("workers")
+
+    edit(book / "fixtures/angle_c_country.csv", "\n", "\n\n")
+    assert executed(book) == {"page"}
+
+
+def test_a_change_of_library_re_executes(book):
+    assert executed(book) == {"page"}
+    (book / "library-2.0.dist-info").mkdir()
+    metadata = b"Name: library\nVersion: 2.0\n"
+    (book / "library-2.0.dist-info/METADATA").write_bytes(metadata)
+    assert executed(book) == {"page"}
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ import re
 import numpy as np
 import pytest
 
+import qmib
 from scripts import outputs
 from scripts.cells import CELL
 from scripts.reference import FILE, reference
 from scripts.working_copy import copy_missing
+from tests.book.cache import files_read
 
 PAGES = outputs.executable_pages()
 SAVED = """\
@@ -32,6 +34,17 @@ def test_page_matches_its_expected_output(site, page):
     if problems := outputs.check(page, outputs.transcript(page)):
         advice = "If you know why it changed, run 'make accept'."
         pytest.fail(f"{problems}{advice}", pytrace=False)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_is_cached_on_every_routine_that_it_names(site, page):
+    code = "\n".join(found[2] for found in CELL.finditer(source(page)))
+    named = [getattr(qmib, name) for name in re.findall(r"qmib\.(\w+)\(", code)]
+    modules = {item.__module__.replace(".", "/") + ".py" for item in named}
+    assert modules <= files_read(page)
+    assert ("plotstyle.py" in files_read(page)) >= ("plotstyle" in code)
+    uses_template = any("/template/" in name for name in modules)
+    assert uses_template == any("/template/" in name for name in files_read(page))
 
 
 def test_no_expected_file_is_without_a_page():
