@@ -16,8 +16,8 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: make lock UPGRADE=1
@@ -32,3 +32,13 @@ jobs:
           } | tee -a "$GITHUB_STEP_SUMMARY"
           git diff --quiet tests/expected
       - run: make test
+
+  colab:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - run: make test-colab

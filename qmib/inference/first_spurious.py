@@ -1,15 +1,16 @@
 """Su's (2018) experiment: how soon does a path admit a noise variable?"""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, check_between, check_choice, check_count
 from qmib.methods.replicates import replicate
-from qmib.methods.walk import METHODS, Moments, Move, walk
+from qmib.methods.walk import METHODS, Moments, walk
 
 MAX_ENTRIES = 100_000_000  # a design of 800 MB in each worker
 
@@ -130,24 +131,22 @@ def _ranks(
     rows *= 1 / scale[:most, None]
 
     # Signals come first, so giving a tie to the last column never flatters them.
-    problems = [
-        (k, Moments(n, y @ y / n, covariance, rows.__getitem__, break_tie=max))
-        for k, y, covariance in zip(sparsities, outcomes, covariances, strict=True)
+    ranks = [
+        _first_noise(Moments(n, y @ y / n, c, rows.__getitem__, max), k, methods)
+        for k, y, c in zip(sparsities, outcomes, covariances, strict=True)
     ]
-    return [
-        _first_noise(walk(moments, method), k)
-        for method in methods
-        for k, moments in problems
-    ]
+    return [rank[method] for method in methods for rank in ranks]
 
 
-def _first_noise(moves: Iterator[Move], k: int) -> int:
-    found: set[int] = set()
-    for move in moves:
-        if move.column >= k:
-            break
-        found.add(move.column)
-    return len(found) + 1
+def _first_noise(moments: Moments, k: int, methods: list[str]) -> dict[str, int]:
+    ranks: dict[str, int] = {}
+    for method in sorted(methods, key=lambda method: method != "lasso"):
+        if method not in ranks:
+            early = list(takewhile(lambda move: move.column < k, walk(moments, method)))
+            ranks[method] = len({move.column for move in early}) + 1
+            if method == "lasso" and all(move.sign for move in early):
+                ranks["lar"] = ranks[method]  # they part only when a variable leaves
+    return ranks
 
 
 def _check_sizes(n: int, p: int, sparsities: list[int]) -> None:
