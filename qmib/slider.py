@@ -68,9 +68,10 @@ class Slider:
 
         figures: list[Any] = list(dict.fromkeys(ax.figure for ax in self.axes))
         drawings = [_render(figure, "svg").decode() for figure in figures]
+        summaries = [repr(figure) for figure in figures]  # while every frame is there
         for artist in set().union(*self.frames) - self.frames[start]:
             artist.remove()
-        for figure, drawing in zip(figures, drawings, strict=True):
+        for figure, drawing, summary in zip(figures, drawings, summaries, strict=True):
             svg = drawing[drawing.index("<svg") :]
             svg = re.sub(r'id="frame-(\d+)"', lambda found: mark(int(found[1])), svg)
             html = f'<div class="slider-panel" data-slider="{key}">{svg}</div>'
@@ -78,6 +79,7 @@ class Slider:
                 "text/html": html,
                 "image/png": _render(figure, "png"),
                 "application/pdf": _render(figure, "pdf"),
+                "text/plain": summary,
             }
             display(panel, raw=True)
             plt.close(figure)

@@ -31,7 +31,7 @@ def expected_file(page: str, folder: Path = EXPECTED) -> Path:
 
 
 def printed(cell: nbformat.NotebookNode) -> str:
-    """Return a cell's text, tables, slider readings and quoted values."""
+    """Return a cell's text, tables, quoted values, and summaries of its figures."""
     text = ""
     for output in cell.outputs:
         data = output.get("data", {})
@@ -41,7 +41,7 @@ def printed(cell: nbformat.NotebookNode) -> str:
             value = literal_eval(data[glued["mime_prefix"] + "text/plain"])
             text += f"quoted {glued['name']} = {value}\n"
         else:
-            text += ("[figure]" if "image/png" in data else data["text/plain"]) + "\n"
+            text += data.get("text/plain", "[figure]") + "\n"
     return "".join(f"{line.rstrip()}\n" for line in text.splitlines() if line.strip())
 
 

@@ -26,6 +26,8 @@ c.InlineBackend.figure_formats = {"svg", "pdf", "png"}
 c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
 c.HistoryManager.enabled = False
 c.IPKernelApp.exec_lines = ["__import__('sys').stdout.flush_interval = 3600"]
+c.IPKernelApp.extensions = ["figure_summary"]
+c.IPKernelApp.reraise_ipython_extension_failures = True
 c.IPKernelApp.log_level = "ERROR"  # or each kernel warns that its local port is plain
 """
 THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

@@ -47,6 +47,14 @@ def test_a_page_is_cached_on_every_routine_that_it_names(site, page):
     assert uses_template == any("/template/" in name for name in files_read(page))
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_every_figure_and_frame_is_summarised(site, page):
+    text = outputs.transcript(page)
+    assert text.count("[figure]\n  ") >= source(page).count("{cell-figure}")
+    assert ("  frame-1: " in text) == ("Slider(" in source(page))
+    assert "<Figure" not in text
+
+
 def test_no_expected_file_is_without_a_page():
     assert outputs.orphans(PAGES) == []
 
