@@ -147,7 +147,7 @@ def _renames(first: pd.Series, second: pd.Series) -> bool:
 def tidy_text(column: pd.Series) -> pd.Series:
     """Return a column as stripped text, in which a blank is missing."""
     text = column.astype("str").str.strip()
-    return text.mask(text == "")
+    return text.mask(column.isna() | (text == ""))  # pandas 2 writes a gap as "nan"
 
 
 def numbers_or_text(column: pd.Series) -> pd.Series:
