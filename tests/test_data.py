@@ -47,3 +47,13 @@ def test_the_recorded_truth_is_the_truth(setting, real):
         < 0.03
         < with_outcome[world.kind == "weak"].min()
     )
+
+
+def test_a_worlds_error_is_mean_squared_and_its_countries_persist():
+    world = qmib.draw_world(0)
+    assert world.error(world.y - 3) == pytest.approx(9)
+    by_year = [
+        qmib.draw_world(seed).table.pivot(index="country", columns="time")["cloud_use"]
+        for seed in range(30)
+    ]
+    assert pd.concat(by_year).corr().loc[2021, 2024] == pytest.approx(0.85, abs=0.04)

@@ -69,3 +69,10 @@ def test_coverage_after_the_lasso(method, low, high):
         return covers(intervals, np.linalg.lstsq(X[chosen] - X[chosen].mean(), mean)[0])
 
     assert low < standard_errors_above_nominal(trial, 0.9) < high
+
+
+def test_far_from_the_threshold_the_interval_is_the_ordinary_one():
+    x = np.tile([-1.0, 1.0], 50)
+    ours = qmib.lasso_inference(x[:, None], 5 * x, lam=0.1, sigma=1, level=0.5)
+    expected = stats.norm.interval(0.5, loc=5, scale=0.1)
+    assert tuple(ours.loc["x0", ["lower", "upper"]]) == pytest.approx(expected)

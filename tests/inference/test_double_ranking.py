@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from scipy import stats
+from scipy.linalg import hadamard
 from scipy.stats import zscore
 
 import qmib
@@ -41,3 +43,21 @@ def test_double_ranking_of_a_wide_table_and_its_labels():
         != set()
     )
     assert not any(t.get_parse_math() for t in labels)
+
+
+def test_the_default_threshold_is_a_two_sided_bonferroni_test():
+    basis = hadamard(32)[:, 1:]
+    cut = stats.t.isf(0.025 / 4, 27)
+    t = cut * np.array([3, 1.01, 0.99, 0])
+    y = basis[:, :4] @ t / np.sqrt(27) + basis[:, 4]
+    ranking = qmib.double_ranking(basis[:, :4], y)
+    assert ranking.attrs["shortlist"] == 2 and not ranking["suspect"].any()
+
+
+def test_a_wide_table_is_ranked_by_light_ridge():
+    rng = np.random.default_rng(0)
+    Z, y = zscore(rng.standard_normal((30, 32))), rng.standard_normal(30)
+    weights = np.linalg.solve(Z.T @ Z + 30 * 0.01 * np.eye(32), Z.T)
+    size = np.abs(weights @ y) / np.linalg.norm(weights, axis=1)
+    ours = qmib.double_ranking(pd.DataFrame(Z), y)["t_rank"].sort_index()
+    assert list(ours) == list(stats.rankdata(-size))

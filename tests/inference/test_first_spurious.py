@@ -118,3 +118,16 @@ def test_prediction():
 def test_impossible_requests(options, message):
     with pytest.raises(ValueError, match=message):
         qmib.first_spurious(**options)
+
+
+def test_only_the_ratio_of_effect_to_noise_matters():
+    assert ranks(effect=6, noise=2, replicates=4).equals(ranks(effect=3, replicates=4))
+
+
+def test_lar_keeps_its_own_rank_where_it_parts_from_the_lasso():
+    tight = {"n": 30, "p": 21, "sparsities": [20], "correlation": 0.9, "effect": 1}
+    both, alone = (
+        qmib.first_spurious(**tight, methods=methods, replicates=60, n_jobs=1)["rank"]
+        for methods in (["lar", "lasso"], ["lar"])
+    )
+    assert list(both[:60]) == list(alone) != list(both[60:])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
 import qmib
 
@@ -23,6 +24,8 @@ def test_clustered_errors_are_the_jackknife(problem):
     refits = [qmib.least_squares(X[clusters != g], y[clusters != g]) for g in range(7)]
     squares = sum((refit["estimate"] - ours["estimate"]) ** 2 for refit in refits)
     np.testing.assert_allclose(ours["se"], np.sqrt(squares * 6 / 7))
+    half = stats.t.ppf(0.975, 6) * ours["se"]
+    np.testing.assert_allclose(ours["upper"], ours["estimate"] + half)
 
 
 def test_what_the_rows_cannot_determine_is_missing(problem):

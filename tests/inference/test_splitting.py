@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import pytest
+from scipy import stats
 
 import qmib
 from tests.inference.coverage import covers, standard_errors_above_nominal
@@ -38,3 +40,21 @@ def test_split_intervals_allow_for_unequal_variances():
         )
 
     assert abs(standard_errors_above_nominal(trial, 0.95)) < 3
+
+
+def test_split_intervals_are_the_jackknife_over_the_other_half_of_the_groups(problem):
+    X, y, groups = problem.X, problem.y, np.arange(40) % 10
+    split, other = (
+        qmib.split_inference(X, y, lambda X, y: ["a"], groups=groups, level=0.8, seed=s)
+        for s in (0, 1)
+    )
+    rows = split.estimating
+    assert len(rows) == 20 and set(rows) != set(other.estimating)
+
+    def slope(rows):
+        return np.polyfit(X["a"][rows], y[rows], 1)[0]
+
+    omitting = [slope(rows[groups[rows] != group]) for group in set(groups[rows])]
+    se = np.linalg.norm(omitting - slope(rows)) * np.sqrt(4 / 5)
+    lower = slope(rows) - stats.t.ppf(0.9, 4) * se
+    assert split.intervals.loc["a", "lower"] == pytest.approx(lower)

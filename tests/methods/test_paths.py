@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.stats import zscore
 from sklearn.linear_model import lars_path
 
@@ -97,3 +98,13 @@ def test_saturating_resamples_ignore_column_order(method):
         order = qmib.entry_order(X, y, method)
         assert order == qmib.entry_order(X.iloc[:, ::-1], y, method)
         assert len(set(order)) == len(order) >= 10
+
+
+def test_forward_selection_records_the_entrants_covariance(problem):
+    Z, path = (
+        problem.X.apply(zscore),
+        qmib.selection_path(problem.X, problem.y, "forward"),
+    )
+    for step, name in enumerate(path.order):
+        residual = sm.OLS(problem.y, Z[path.order[:step]].assign(one=1)).fit().resid
+        assert path.lambdas[step] == pytest.approx(abs(Z[name] @ residual) / 40)

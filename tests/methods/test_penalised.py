@@ -39,3 +39,21 @@ def test_the_top_of_the_grid_selects_nothing(problem):
     for penalty in ("lasso", "elastic_net"):
         path = qmib.coefficient_path(problem.X, problem.y, penalty)
         assert not path.iloc[0].any() and path.iloc[1].any()
+
+
+@pytest.mark.parametrize(("rows", "depth"), [(40, 1e-3), (7, 1e-2)])
+def test_the_default_grids_span_their_paths(problem, rows, depth):
+    X, y = problem.X[:rows], problem.y[:rows]
+    grid = qmib.coefficient_path(X, y).index
+    first_knot = X.corrwith(y).abs().max() * y.std(ddof=0)
+    assert [grid[0], grid[-1]] == pytest.approx([first_knot, depth * first_knot])
+    ridge = qmib.coefficient_path(X, y, "ridge")
+    Z = zscore(X.to_numpy())
+    fitted = Z @ np.linalg.lstsq(Z, y - y.mean(), rcond=1e-8)[0]
+    ends = ridge.iloc[[0, -1]] @ Z.T
+    np.testing.assert_allclose(ends, [0 * fitted, fitted], atol=0.02 * y.std())
+
+
+def test_the_elastic_net_is_half_and_half_by_default(problem):
+    fits = [qmib.fit(problem.X, problem.y, 0.1, "elastic_net", a) for a in (None, 0.5)]
+    assert fits[0].coef.equals(fits[1].coef)

@@ -142,3 +142,23 @@ def test_backward_refuses_what_it_cannot_start_from():
 def test_unknown_options_list_the_known_ones():
     with pytest.raises(ValueError, match="'aic', 'bic', 'aicc', not 'AIC'"):
         qmib.stepwise(*qmib.diabetes(), criterion="AIC")
+
+
+@pytest.mark.parametrize("criterion", ["aic", "bic", "aicc"])
+@pytest.mark.parametrize("margin", [0.999, 1.001])
+def test_a_variable_enters_exactly_when_it_is_worth_its_price(criterion, margin):
+    n = 10
+    corrected = aicc(0, n, 3) - aicc(0, n, 2)
+    price = {"aic": 2, "bic": np.log(n), "aicc": corrected}[criterion]
+    r_squared = 1 - np.exp(-margin * price / n)
+    x, rest = np.cos(np.arange(n) * np.pi / 5), np.sin(np.arange(n) * np.pi / 5)
+    y = np.sqrt(r_squared) * x + np.sqrt(1 - r_squared) * rest
+    assert bool(qmib.stepwise(x[:, None], y, criterion=criterion).selected) == (
+        margin > 1
+    )
+
+
+def test_a_tie_goes_to_the_column_more_correlated_with_the_outcome():
+    a, b, rest = np.array([[1, 1, -1, -1] * 2, [1, -1] * 4, [1] * 4 + [-1] * 4])
+    X = pd.DataFrame({"a": a, "far": b - a, "near": b + a / 9})
+    assert qmib.stepwise(X, 3 * a + b + rest / 9).selected == ["a", "far"]

@@ -102,3 +102,19 @@ def test_duplicates_and_a_column_that_is_constant_in_a_fold(problem):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         qmib.cross_validate(*qmib.diabetes(), **options)
+
+
+def test_the_best_mixture_wins(problem):
+    def tuned(alpha):
+        return qmib.cross_validate(problem.X, problem.y, "elastic_net", alpha=alpha)
+
+    errors = {alpha: tuned(alpha).curve["mse"].min() for alpha in (0.1, 0.5, 0.9, 1)}
+    assert tuned(None).alpha == min(errors, key=errors.get)
+
+
+def test_the_seed_shuffles_the_folds(problem):
+    folds = KFold(5, shuffle=True, random_state=7)
+    by_seed = qmib.cross_validate(problem.X, problem.y, seed=7)
+    assert by_seed.curve.equals(
+        qmib.cross_validate(problem.X, problem.y, cv=folds).curve
+    )

@@ -6,6 +6,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.model_selection import cross_val_score
 
 import qmib
 from plotstyle import Prose
@@ -127,3 +129,31 @@ def test_unusable_settings():
         analyse(table(), group="firm", time="year")
     with pytest.raises(ValueError, match="only 3 groups"):
         analyse(table().assign(firm=np.arange(120) % 3), group="firm")
+
+
+def test_the_benchmark_is_the_mean_of_the_training_rows():
+    analysis = analyse(table())
+    scoring = {"cv": analysis.folds(), "scoring": "neg_mean_squared_error"}
+    scores = cross_val_score(
+        DummyRegressor(), analysis.data.X, analysis.data.y, **scoring
+    )
+    assert analysis.error_of_the_mean == pytest.approx(-scores.mean())
+
+
+def test_the_words_follow_the_numbers():
+    analysis = analyse(table())
+    report = qmib.Report(analysis)
+    assert analysis.frequency[ODD] == 1 and ODD not in analysis.borderline
+    assert analysis.ranking.attrs["shortlist"] == len(analysis.fit.selected) == 1
+    assert f"were: {ODD}." in report.stability()
+    assert f"exclude zero: {ODD}." in report.split()
+    # The true R² is 80%.
+    assert 65 < int(re.search(r"a fall of (\d+)%", report.validation())[1]) < 85
+    assert "no clear gain" in qmib.Report(analyse(table(effect=0))).validation()
+
+
+def test_copies_of_a_row_within_its_group_add_no_information():
+    rows = table().assign(firm=np.arange(120))
+    once, thrice = (analyse(pd.concat([rows] * n), group="firm") for n in (1, 3))
+    pd.testing.assert_series_equal(once.frequency, thrice.frequency)
+    pd.testing.assert_frame_equal(once.split, thrice.split)
