@@ -2,16 +2,18 @@
 
 import sys
 
-from benchmarks import building, first_spurious, own_table, stepwise
+from benchmarks import building, first_spurious, loading, own_table, stepwise
 
-wanted = sys.argv[1:] or ["stepwise", "build", "spurious", "table"]
-if unknown := set(wanted) - {"stepwise", "build", "spurious", "table"}:
-    sys.exit(f"Choose from stepwise, build, spurious and table, not {unknown.pop()}.")
-if "stepwise" in wanted or "build" in wanted:
-    bootstrap_seconds = stepwise.run()
-    if "build" in wanted:
-        building.run(bootstrap_seconds)
-if "spurious" in wanted:
-    first_spurious.run()
-if "table" in wanted:
-    own_table.run()
+BENCHMARKS = {
+    "load": loading.run,
+    "build": building.run,
+    "stepwise": stepwise.run,
+    "spurious": first_spurious.run,
+    "table": own_table.run,
+}
+
+wanted = sys.argv[1:] or list(BENCHMARKS)
+if unknown := set(wanted) - set(BENCHMARKS):
+    sys.exit(f"Choose from {', '.join(BENCHMARKS)}, not {unknown.pop()}.")
+for name in wanted:
+    BENCHMARKS[name]()

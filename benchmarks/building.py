@@ -1,27 +1,37 @@
-"""A cold build of a copy of the book, and then a build with nothing changed."""
+"""Cold and warm builds of a copy of the book, against the first edition's build."""
 
+import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.first_edition import COMMIT, unpack
 from benchmarks.timing import timed
 from qmib.course.project import new_project
 
 
-def run(bootstrap_seconds: float) -> None:
+def build(folder: Path) -> float:
+    """Return the seconds taken to build ``folder`` with its own copy of qmib."""
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", folder, "-W"]
+    env = os.environ | {"PYTHONPATH": str(folder)}
+    job = partial(subprocess.run, command, env=env, capture_output=True, check=True)
+    return timed(job)[0]
+
+
+def run() -> None:
     with TemporaryDirectory() as folder:
-        new_project(Path(folder))
-        command = [
-            str(Path(sys.executable).with_name("jupyter-book")),
-            "build",
-            folder,
-            "-W",
-        ]
-        cold, warm = (
-            timed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
-            for _ in range(2)
-        )
-    print(f"Build: cold {cold:.0f} s, unchanged {warm:.1f} s")
-    print(f"  cold / statsmodels {cold / bootstrap_seconds:.2f} (target: at most 2)")
-    print(f"  unchanged / cold {warm / cold:.3f} (target: at most 0.1)")
+        book, first = Path(folder, "now"), Path(folder, "first")
+        new_project(book)
+        cold, unchanged = build(book), build(book)
+        with (book / "qmib/template/analysis.py").open("a", encoding="utf-8") as file:
+            file.write("# An edit.\n")
+        edited = build(book)
+        print(f"Build: cold {cold:.0f} s")
+        print(f"  unchanged: {unchanged / cold:.3f} of that (target: at most 0.1)")
+        print(f"  template edited: {edited / cold:.2f} of that (target: at most 0.3)")
+        if unpack(first):
+            before = build(first)
+            print(f"  cold at {COMMIT}: {before:.0f} s")
+            print(f"  now / then: {cold / before:.2f} (target: at most 1)")

@@ -28,8 +28,7 @@ def by_refitting(X: pd.DataFrame, y: pd.Series) -> list[Hashable]:
     return chosen
 
 
-def run() -> float:
-    """Print the comparison, and return the seconds that statsmodels took."""
+def run() -> None:
     world = qmib.load_world()
     draws = np.random.default_rng(0).integers(37, size=(200, 37))
     samples = [(world.X.iloc[rows], world.y.iloc[rows]) for rows in draws]
@@ -43,4 +42,3 @@ def run() -> float:
         f"Stepwise: statsmodels {slow:.0f} s, qmib {fast:.2f} s, {same} of 200 the same"
     )
     print(f"  {slow / fast:.0f} times faster (target: at least 300)")
-    return slow
