@@ -3,24 +3,32 @@ EDITION ?= full
 BIN := .venv/bin
 READY := .venv/installed
 BUILD := $(BIN)/jupyter-book build . --warningiserror
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4
 
 export BOOK_EDITION = $(EDITION)
 export PYTHONUTF8 = 1
 
-.PHONY: book test test-slow accept serve lab pdf fixtures bench lint format docs lock clean
+.PHONY: book test test-unit test-slow test-colab accept serve lab pdf fixtures bench
+.PHONY: lint format docs lock clean
 
 book: $(READY)
 	$(BUILD)
 	@echo "The book is at _build/html/index.html. Run 'make serve' to read it."
 
 # The saved outputs are those of the full edition.
-test test-slow accept bench: override EDITION = full
+test test-slow test-colab accept bench: override EDITION = full
 
 test: book
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+test-unit: $(READY)
+	$(PYTEST) -m "not built and not slow"
 
 test-slow: book
-	$(BIN)/python -m pytest -m slow
+	$(PYTEST) -m slow --dist loadfile --no-loadscope-reorder --durations 5 tests/course tests/book
+
+test-colab: book
+	$(BIN)/python -m pytest -m colab
 
 accept: book
 	$(BIN)/python -m scripts.outputs

@@ -26,7 +26,8 @@ def run(*command, cwd=None, check=True, **variables):
     result = subprocess.run(
         [str(part) for part in command],
         cwd=cwd,
-        env=env | variables,
+        # pip would compile thousands of modules that the test never imports.
+        env=env | {"PIP_COMPILE": "0"} | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",

@@ -55,5 +55,13 @@ def problem(request):
 @pytest.fixture(scope="session")
 def site():
     """The built site. After `make book` this builds nothing."""
-    build(ROOT)
+    if "PYTEST_XDIST_WORKER" not in os.environ:  # or several would build at once
+        build(ROOT)
     return ROOT / "_build" / "html"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "site" in item.fixturenames:
+            item.add_marker("built")

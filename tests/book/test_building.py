@@ -1,6 +1,5 @@
 """How the build responds to edits, tried on a copy with one small page."""
 
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 
 from qmib.course.project import new_project
 from scripts import outputs
+from tests.book import cache
 from tests.commands import build, make, need, run
 
 pytestmark = pytest.mark.slow
@@ -60,8 +60,7 @@ def edit(path, old, new):
 
 def executed(book):
     """Build with the copy's own qmib, and name the pages that were executed."""
-    log = build(book, PYTHONPATH=str(book)).stdout
-    return set(re.findall(r"(\w+)\.md: Executed notebook", log))
+    return cache.executed(build(book, PYTHONPATH=str(book)).stdout)
 
 
 def test_an_edit_re_executes_the_pages_that_rest_on_it_and_no_others(book):

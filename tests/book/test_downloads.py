@@ -1,18 +1,24 @@
 """The notebooks, the bundle that runs them, and the PDF."""
 
+import ast
 import re
 import shutil
 import sys
+import tomllib
+from itertools import filterfalse
+from pathlib import Path
 from zipfile import ZipFile
 
 import nbformat
 import pytest
-from pypdf import PdfReader
+from packaging.requirements import Requirement
 
 from scripts import outputs
+from tests.book.cache import built_notebook, reads_the_fixture
 from tests.commands import need, run
 
 BUNDLE = "downloads/qmib-notebooks.zip"
+COLAB = Path(__file__).with_name("colab.txt")
 RAW = re.compile(r"\{(glue|cite|numref|eq|code-cell|exercise)|:::|\\\(|\\\[|pagetools")
 
 
@@ -51,61 +57,95 @@ def test_the_bundle_has_what_runs_and_none_of_the_sources(site):
             assert f"notebooks/{link}" in files
 
 
-@pytest.mark.slow
-def test_the_bundle_installs_and_prints_the_books_numbers(site, tmp_path):
+def code_cells(notebook):
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    return [c for c in cells if "remove-cell" not in c.metadata.get("tags", [])]
+
+
+def notebook_of(page, folder):
+    (path,) = folder.glob(f"*[0-9s]-{page.rsplit('/')[-1]}.ipynb")
+    return path
+
+
+@pytest.mark.parametrize("page", outputs.executable_pages())
+def test_a_notebook_has_the_pages_own_cells(site, page):
+    notebook = nbformat.read(notebook_of(page, site.parent / "notebooks"), 4)
+    ours, theirs = (
+        [
+            cell.source.strip()
+            for cell in code_cells(each)
+            if cell.source != "# Your answer"
+        ]
+        for each in (notebook, built_notebook(page))
+    )
+    assert ours == theirs
+
+
+def unpack(site, tmp_path):
+    """Return the folder of the bundle, and the Python of a new environment in it."""
     shutil.unpack_archive(site / BUNDLE, tmp_path / "mes téléchargements")
     home = tmp_path / "mes téléchargements" / "qmib-notebooks"
-    python = home / ".venv" / "bin" / "python"
     run(sys.executable, "-m", "venv", ".venv", cwd=home)
+    return home, home / ".venv" / "bin" / "python"
+
+
+def differences_from_the_book(page, home):
+    def printed(notebook):
+        cells = code_cells(notebook)
+        for cell in cells:  # only the book's own kernels summarise their figures
+            for data in (output.get("data", {}) for output in cell.outputs):
+                if "image/png" in data:
+                    data["text/plain"] = "[figure]"
+        return "".join(map(outputs.printed, cells))
+
+    path = notebook_of(page, home / "notebooks")
+    execute = "-m", "nbconvert", "--to", "notebook", "--execute", "--inplace", path
+    kernels = str(home / ".venv/share/jupyter")
+    run(home / ".venv/bin/python", *execute, JUPYTER_PATH=kernels, TQDM_DISABLE="1")
+    ours = printed(nbformat.read(path, 4))
+    assert ours
+    return outputs.differences(page, printed(built_notebook(page)), ours)
+
+
+@pytest.mark.slow
+def test_the_bundle_installs_and_prints_the_books_numbers(site, tmp_path):
+    home, python = unpack(site, tmp_path)
     run(python, "-m", "pip", "install", "-r", "requirements.txt", cwd=home)
     assert "sphinx" not in run(python, "-m", "pip", "freeze").stdout.lower()
     run(python, "-m", "jupyterlab", "--version")
 
-    for page in outputs.executable_pages():
-        (path,) = home.glob(f"notebooks/*[0-9s]-{page.rsplit('/')[-1]}.ipynb")
-        execute = [
-            "-m",
-            "nbconvert",
-            "--to",
-            "notebook",
-            "--execute",
-            "--inplace",
-            path,
-        ]
-        run(
-            python,
-            *execute,
-            JUPYTER_PATH=str(home / ".venv/share/jupyter"),
-            TQDM_DISABLE="1",
-        )
-        built = nbformat.read(site.parent / "jupyter_execute" / f"{page}.ipynb", 4)
-        theirs, ours = (
-            "".join(
-                outputs.printed(cell)
-                for cell in notebook.cells
-                if cell.cell_type == "code"
-                and "remove-cell" not in cell.metadata.get("tags", [])
-            )
-            for notebook in (built, nbformat.read(path, 4))
-        )
-        assert ours and outputs.differences(page, theirs, ours) == ""
+    pages = outputs.executable_pages()
+    cells = [cell for page in pages for cell in code_cells(built_notebook(page))]
+    imports = {
+        ast.unparse(node)
+        for cell in cells
+        for node in ast.walk(ast.parse(cell.source))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    }
+    program = ["from qmib import *", *imports, "load_world()"]
+    run(python, "-c", "\n".join(program), cwd=tmp_path)
+    # The other pages have their second run with a new seed, in test_adoption.py.
+    for page in filterfalse(reads_the_fixture, pages):
+        assert differences_from_the_book(page, home) == ""
 
 
-@pytest.mark.slow
-def test_the_pdf(site):
-    need("latexmk")
-    run("make", "pdf", cwd=outputs.ROOT)
-    assert "downloads/book.pdf" in (site / "chapters/index.html").read_text("utf-8")
-    text = "\n".join(
-        page.extract_text() for page in PdfReader(site / "downloads/book.pdf").pages
-    )
-    for words in ("CONTENTS", "FIGURE 9.1", "EXERCISE 4.1", "SOLUTION", "BIOMETRIKA"):
-        assert words in " ".join(text.upper().split())
-    assert not RAW.search(text) and "??" not in text and "<Figure" not in text
-    log = (site.parent / "latex" / "book.log").read_text("utf-8", errors="replace")
-    assert "Missing character" not in log and "undefined" not in log
-    overhangs = re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)
-    assert max(map(float, overhangs), default=0) < 10
+@pytest.mark.colab
+def test_every_notebook_on_colabs_versions(site, tmp_path):
+    home, python = unpack(site, tmp_path)
+    run(python, "-m", "pip", "install", "-r", COLAB)
+    before = set(run(python, "-m", "pip", "freeze").stdout.splitlines())
+    run(python, "-m", "pip", "install", site / BUNDLE)
+    assert before < set(run(python, "-m", "pip", "freeze").stdout.splitlines())
+    pages = outputs.executable_pages()
+    assert "".join(differences_from_the_book(page, home) for page in pages) == ""
+
+
+def test_no_dependency_would_replace_one_of_colabs():
+    settings = tomllib.loads((outputs.ROOT / "pyproject.toml").read_text("utf-8"))
+    colab = dict(re.findall(r"^(\S+)==(\S+)$", COLAB.read_text("utf-8"), re.M))
+    needs = map(Requirement, settings["project"]["dependencies"])
+    allowed = {n.name: colab[n.name] in n.specifier for n in needs if n.name in colab}
+    assert allowed["pandas"] and all(allowed.values()), allowed
 
 
 def test_without_tex_make_says_what_to_install(tmp_path):

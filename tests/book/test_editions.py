@@ -1,4 +1,4 @@
-"""The student edition holds no answers, even when built over the full one."""
+"""The PDF, and a student edition with no answers, even when built over the full one."""
 
 import json
 import re
@@ -9,9 +9,13 @@ import pytest
 from pypdf import PdfReader
 from sphinx.search.en import SearchEnglish
 
+from qmib.course.project import new_project
 from scripts.outputs import ROOT, all_pages
-from tests.commands import build, need, run
+from tests.book.cache import executed, lend_cache
+from tests.book.test_downloads import RAW
+from tests.commands import make, need
 
+pytestmark = pytest.mark.slow
 ANSWER = re.compile(
     r"^:::\{solution\}.*?(?=^:::\{exercise\}|^## |\Z)|^:::\{check\}.*?\n(.*?)^:::$",
     re.MULTILINE | re.DOTALL,
@@ -52,30 +56,44 @@ def published(folder):
             yield path.name, readable(path.name, path.read_bytes())
 
 
-@pytest.mark.slow
-def test_no_answer_is_published(site, tmp_path):
+@pytest.fixture(scope="module")
+def project(site, tmp_path_factory):
+    """A copy of the book, built with its PDF from the outputs that are cached here."""
     need("latexmk")
+    folder = tmp_path_factory.mktemp("editions")
+    new_project(folder)
+    lend_cache(folder)
+    assert executed(make(folder, "pdf").stdout) == set()
+    return folder
+
+
+def test_the_pdf(project):
+    site = project / "_build" / "html"
+    assert "downloads/book.pdf" in (site / "chapters/index.html").read_text("utf-8")
+    text = "\n".join(
+        page.extract_text() for page in PdfReader(site / "downloads/book.pdf").pages
+    )
+    for words in ("CONTENTS", "FIGURE 9.1", "EXERCISE 4.1", "SOLUTION", "BIOMETRIKA"):
+        assert words in " ".join(text.upper().split())
+    assert not RAW.search(text) and "??" not in text and "<Figure" not in text
+    log = (site.parent / "latex" / "book.log").read_text("utf-8", errors="replace")
+    assert "Missing character" not in log and "undefined" not in log
+    overhangs = re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)
+    assert max(map(float, overhangs), default=0) < 10
+
+
+def test_no_answer_is_published(project):
     sources = "\n## \n".join((ROOT / f"{p}.md").read_text("utf-8") for p in all_pages())
     answers = [found[1] or found[0] for found in ANSWER.finditer(sources)]
     public = ANSWER.sub(lambda found: found[0].splitlines()[0], sources)
-    public += " ".join(path.read_text("utf-8") for path in ROOT.glob("qmib/*.py"))
+    public += " ".join(path.read_text("utf-8") for path in ROOT.glob("qmib/**/*.py"))
     shared = phrases(public)
     secrets = [phrases(answer) - shared for answer in answers]
     assert len(secrets) > 60 and all(secrets)
     stem = SearchEnglish({}).stem
 
-    def leaks(edition):
-        options = ROOT, "--path-output", tmp_path
-        build(*options, "--builder", "latex", BOOK_EDITION=edition)
-        run(
-            "latexmk",
-            "-xelatex",
-            "-interaction=nonstopmode",
-            "book.tex",
-            cwd=tmp_path / "_build/latex",
-        )
-        build(*options, BOOK_EDITION=edition)
-        files = list(published(tmp_path / "_build" / "html"))
+    def leaks():
+        files = list(published(project / "_build" / "html"))
         everything = set().union(*secrets)
         found = {name: phrases(text) & everything for name, text in files}
         # Two phrases, since printed output can happen to repeat one from the code.
@@ -89,9 +107,10 @@ def test_no_answer_is_published(site, tmp_path):
         )
         return kinds, terms & secret_terms, pages
 
-    kinds, terms, _ = leaks("full")
+    kinds, terms, _ = leaks()
     assert kinds == {"html", "ipynb", "zipped", "pdf"} and terms
-    kinds, left, pages = leaks("student")
+    make(project, "pdf", "EDITION=student")
+    kinds, left, pages = leaks()
     assert kinds == set()
     # A term may also come from a reference or an output that the pages show.
     assert left < terms and left <= set(map(stem, words(pages)))

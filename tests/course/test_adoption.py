@@ -1,12 +1,14 @@
 """An instructor installs qmib, writes a new project, and gives it new data."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
 import qmib
 from qmib.course.project import new_project
-from scripts.outputs import ROOT
+from scripts.outputs import ROOT, executable_pages
+from tests.book.cache import executed, lend_cache, reads_the_fixture
 from tests.commands import need, run
 
 pytestmark = pytest.mark.slow
@@ -65,12 +67,19 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     where = run(tools / "python", "-c", WHERE, cwd=tmp_path / "colab").stdout
     assert str(tmp_path / "colab" / "qmib" / "fixtures") in where
 
-    run(tools / "jupyter-book", "build", course, "-W", cwd=tmp_path)
+    # The cache names files by their contents, so it serves the wheel's own copies too.
+    lend_cache(course, tools / "python")
+    log = run(tools / "jupyter-book", "build", course, "-W", cwd=tmp_path).stdout
+    assert executed(log) == set()
     assert (course / "_build/html/chapters/regularisation/report.html").exists()
 
     seed = 2 if qmib.load_world().seed == 1 else 1
     run("make", "fixtures", f"SEED={seed}", f"PYTHON={sys.executable}", cwd=course)
-    assert "regularisation/stepwise, cell" in run("make", "accept", cwd=course).stdout
+    lend_cache(course, course / ".venv/bin/python")
+    log = run("make", "accept", cwd=course).stdout
+    assert "regularisation/stepwise, cell" in log
+    readers = filter(reads_the_fixture, executable_pages())
+    assert executed(log) == {Path(page).name for page in readers}
     assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text(
         "utf-8"
     )

@@ -1,0 +1,87 @@
+"""The notebooks lack the cells tagged remove-cell, so those must affect no other."""
+
+import ast
+import re
+
+import pytest
+
+from scripts.cells import CELL
+from scripts.outputs import ROOT, executable_pages
+
+MUTATORS = {"append", "extend", "insert", "pop", "remove", "sort", "update", "shuffle"}
+SCOPES = ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp
+SCOPES += (ast.GeneratorExp,)
+
+
+def names(node):
+    """Return the global names that ``node`` reads, and those that it binds."""
+    if isinstance(node, ast.Name):
+        return (
+            ({node.id}, set()) if isinstance(node.ctx, ast.Load) else (set(), {node.id})
+        )
+    if isinstance(node, ast.arg | ast.alias):
+        return set(), {getattr(node, "arg", None) or node.asname or node.name}
+    read, bound = set(), set()
+    for child in ast.iter_child_nodes(node):
+        child_reads, child_binds = names(child)
+        read, bound = read | child_reads, bound | child_binds
+    if isinstance(node, SCOPES):
+        return read - bound, {node.name} if hasattr(node, "name") else set()
+    if isinstance(node, ast.For | ast.With):
+        return read - bound, bound
+    return read | (bound if isinstance(node, ast.AugAssign) else set()), bound
+
+
+def mutated(statement):
+    """Yield the names whose values ``statement`` changes in place."""
+    for node in ast.walk(statement):
+        assigned = not isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        changes = assigned or getattr(node, "attr", "") in MUTATORS
+        in_place = isinstance(node, ast.Call) and "inplace=True" in ast.unparse(node)
+        if in_place or (isinstance(node, ast.Attribute | ast.Subscript) and changes):
+            yield re.match(r"\w*", ast.unparse(node))[0]
+
+
+def leaks(cells):
+    """Return the names that a hidden cell changes and a visible one then reads."""
+    touched, found, generators, uses = set(), set(), set(), {}
+    for hidden, code in cells:
+        for statement in ast.parse(code).body:
+            read, bound = names(statement)
+            if isinstance(statement, ast.FunctionDef):
+                uses[statement.name] = read
+            while (
+                not (further := set().union(*(uses.get(n, ()) for n in read))) <= read
+            ):
+                read = read | further
+            if hidden:  # drawing from a generator changes it
+                touched |= bound | set(mutated(statement)) | (read & generators)
+            else:
+                found |= read & touched
+                touched -= bound
+            if re.search(r"^\w+ = [\w.]*default_rng\(\w*\)$", ast.unparse(statement)):
+                generators |= bound
+    return found
+
+
+@pytest.mark.parametrize("page", executable_pages())
+def test_no_visible_cell_depends_on_a_hidden_one(page):
+    found = CELL.finditer((ROOT / f"{page}.md").read_text("utf-8"))
+    assert leaks([("remove-cell" in cell[1], cell[2]) for cell in found]) == set()
+
+
+@pytest.mark.parametrize(
+    ("hidden", "leak"),
+    [
+        ("x = 2", "x"),
+        ("from math import pi as x", "x"),
+        ("x.loc[0] = 2", "x"),
+        ("x.pop()", "x"),
+        ("x.dropna(inplace=True)", "x"),
+        ("draw()", "rng"),
+    ],
+)
+def test_the_check_can_fail(hidden, leak):
+    start = "x = [1]\nrng = np.random.default_rng(0)\ndef draw(): return rng.random()"
+    assert leaks([(False, start), (True, hidden), (False, "x, draw()")]) == {leak}
+    assert leaks([(False, start), (True, hidden), (False, start + "\nx")]) == set()
