@@ -58,13 +58,13 @@ def entry(name: str, item: Any) -> str:
 def reference() -> str:
     items = {
         f"qmib.{name}": getattr(qmib, name)
-        for name in sorted(qmib.__all__, key=str.lower)
+        for name in sorted(dir(qmib), key=str.lower)
         if not inspect.ismodule(getattr(qmib, name))
     }
     for module in (figures, slider, plotstyle):
         for name, item in vars(module).items():
             own = getattr(item, "__module__", None) == module.__name__
-            if own and not name.startswith("_") and name not in qmib.__all__:
+            if own and not name.startswith("_") and name not in dir(qmib):
                 items[f"{module.__name__}.{name}"] = item
     return "\n".join([INTRODUCTION, *(entry(*pair) for pair in items.items())])
 

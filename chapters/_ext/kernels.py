@@ -106,11 +106,12 @@ def _environment(folder: Path, log: Path, cores: int) -> dict[str, str]:
     profile = folder / "profile_default"
     profile.mkdir()
     (profile / "ipython_kernel_config.py").write_text(KERNEL_CONFIG, encoding="utf-8")
-    inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    path = [str(IN_KERNEL), *(os.path.abspath(part) for part in inherited if part)]
     env = os.environ | dict.fromkeys(THREADS, "1")
     env.pop("MPLBACKEND", None)  # any other backend would show no figures
     return env | {
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, [IN_KERNEL, *inherited])),
+        "PYTHONPATH": os.pathsep.join(path),
         "BOOK_READ_LOG": str(log),
         "IPYTHONDIR": str(folder),
         "LOKY_MAX_CPU_COUNT": str(cores),

@@ -60,7 +60,9 @@ class Outputs(SphinxPostTransform):
                         [nodes.paragraph("", p.text) for p in prose]
                     )
             elif "tag_hide-input" in box["classes"]:
-                box[:] = [part for part in box if "cell_input" not in part["classes"]]
+                for part in list(box.findall(nodes.container)):
+                    if "cell_input" in part["classes"]:
+                        box.remove(part)
                 box.attributes.pop("hide_mode", None)
 
 

@@ -23,10 +23,10 @@ def test_covariance_test_matches_r():
 def test_the_statistic_follows_its_definition_after_a_variable_leaves():
     X, y = qmib.diabetes(expanded=True)
     Z, y = stats.zscore(X.to_numpy()), (y - y.mean()).to_numpy()
-    knots, _, path = lars_path(Z, y, method="lasso", max_iter=45)
+    knots, _, path = lars_path(Z, y, method="lasso", max_iter=500)
     path[np.abs(path) < 1e-9] = 0
     assert ((path[:, :-1] != 0) & (path[:, 1:] == 0)).any()
-    ours = qmib.covariance_test(X, y, sigma=1, steps=45)["statistic"]
+    ours = qmib.covariance_test(X, y, sigma=1)["statistic"]
     for j in np.flatnonzero(path.any(axis=1) & (path[:, 1] == 0)):
         step = (path[j] != 0).argmax()
         before = Z[:, path[:, step - 1] != 0]

@@ -144,7 +144,8 @@ def test_the_words_follow_the_numbers():
     analysis = analyse(table())
     report = qmib.Report(analysis)
     assert analysis.frequency[ODD] == 1 and ODD not in analysis.borderline
-    assert analysis.ranking.attrs["shortlist"] == len(analysis.fit.selected) == 1
+    lenient = qmib.Analysis(analysis.data, "elastic_net", "min", alpha=0.1)
+    assert lenient.ranking.attrs["shortlist"] == len(lenient.fit.selected) > 1
     assert f"were: {ODD}." in report.stability()
     assert f"exclude zero: {ODD}." in report.split()
     # The true R² is 80%.

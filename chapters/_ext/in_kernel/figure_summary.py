@@ -26,7 +26,7 @@ def summarise(figure: Figure) -> str:
 
 
 def _describe(ax: Axes) -> Iterator[str]:
-    if title := " ".join(filter(None, map(ax.get_title, ("left", "center", "right")))):
+    if title := ax.get_title("left") + ax.get_title() + ax.get_title("right"):
         yield f"title: {title}"
     for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
         start, end = (_rounded(limit, axis) for limit in axis.get_view_interval())
@@ -38,7 +38,7 @@ def _describe(ax: Axes) -> Iterator[str]:
     # What looks alike is one series. So is all that a slider's frame adds.
     series = defaultdict(list)
     for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.images]:
-        points = np.ma.filled(np.ma.asarray(_points(artist), float), np.nan)
+        points: Any = np.ma.filled(np.ma.asarray(_points(artist), float), np.nan)
         if len(points := points[np.isfinite(points).all(axis=1)]):
             series[artist.get_gid() or _look(artist)].append(points)
     for name, parts in series.items():
@@ -52,7 +52,7 @@ def _points(artist: Any) -> Any:
     if isinstance(artist, PathCollection):
         return artist.get_offsets()
     if isinstance(artist, QuadMesh | AxesImage):  # each cell's number and value
-        values = np.ma.ravel(artist.get_array())
+        values = np.ma.asarray(artist.get_array()).ravel()
         return np.ma.column_stack([np.arange(len(values)), values])
     if isinstance(artist, Collection):
         return np.concatenate(
@@ -67,7 +67,7 @@ def _look(artist: Any) -> str:
     if isinstance(artist, QuadMesh | AxesImage):
         return "grid"
     if isinstance(artist, Line2D):
-        marks = [str(artist.get_marker()), artist.get_linestyle()]
+        marks = [str(artist.get_marker()), str(artist.get_linestyle())]
         colours = to_rgba_array(artist.get_color())
         kind = " ".join(mark for mark in marks if mark not in ("None", ""))
     else:
