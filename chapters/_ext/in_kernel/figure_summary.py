@@ -52,7 +52,7 @@ def _points(artist: Any) -> Any:
     if isinstance(artist, PathCollection):
         return artist.get_offsets()
     if isinstance(artist, QuadMesh | AxesImage):  # each cell's number and value
-        values = np.ma.asarray(artist.get_array()).ravel()
+        values: Any = np.ma.asarray(artist.get_array()).ravel()
         return np.ma.column_stack([np.arange(len(values)), values])
     if isinstance(artist, Collection):
         return np.concatenate(
