@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
-from scipy.special import log_ndtr
 
 from qmib.checks import Column, Predictors, check_between
-from qmib.inference.least_squares import noise_level
+from qmib.inference.least_squares import noise_level, spare_rows
+from qmib.inference.truncated import invert, upper_tail
 from qmib.methods.design import make_design
 from qmib.methods.paths import lasso_signs
 
@@ -23,9 +22,10 @@ def lasso_inference(
     """Give intervals conditional on the lasso's variables and signs (Lee et al., 2016).
 
     The target is the selected model's coefficients, with X held fixed. The result is
-    exact for independent normal errors, known ``sigma``, and a ``lam`` that was fixed
-    without looking at ``y``. Cross-validation looks at ``y``. An estimated sigma is
-    treated as known, which makes the intervals too short when few rows are spare.
+    exact for independent normal errors of one variance, and a ``lam`` that was fixed
+    without looking at ``y``. Cross-validation looks at ``y``. Without ``sigma``, it
+    inverts the selective t-test (Fithian, Sun and Taylor, 2014), which is exact if the
+    mean of ``y`` is linear in all of X.
 
     Args:
         X: Numeric predictors, in any units.
@@ -41,6 +41,7 @@ def lasso_inference(
     check_between("lam", lam, 0)
     check_between("level", level, 0, 1)
     design = make_design(X, y)
+    df = spare_rows(design) if sigma is None else math.inf
     sigma = noise_level(design, sigma)
     active, signs = lasso_signs(design, lam)
     index = pd.Index([design.names[j] for j in active], name="variable")
@@ -68,28 +69,10 @@ def lasso_inference(
     rows = []
     for value, unit, down, up in zip(estimate, se, below, above, strict=True):
         tails = (1 - level) / 2, (1 + level) / 2
-        lower, upper = (value - unit * _invert(tail, down, up) for tail in tails)
+        lower, upper = (value - unit * invert(tail, down, up, df) for tail in tails)
         z = value / unit
-        p_value = 2 * min(_upper_tail(z, down, up), _upper_tail(-z, -up, -down))
+        p_value = 2 * min(upper_tail(z, down, up, df), upper_tail(-z, -up, -down, df))
         rows.append([value, lower, upper, p_value])
     table = pd.DataFrame(rows, index, columns)
     table.iloc[:, :3] /= design.scale[active, None]
     return table
-
-
-def _upper_tail(z: float, below: float, above: float) -> float:
-    """Return P(Z > z) for a standard normal confined to (z + below, z + above).
-
-    This is SciPy's ``truncnorm.sf``, without the overhead that a simulation would feel.
-    Logarithms of the smaller tail keep it accurate far from the mean.
-    """
-    if z < 0:
-        return 1 - _upper_tail(-z, -above, -below)
-    low, here, high = log_ndtr([-z - below, -z, -z - above])
-    return math.exp(here - low) * math.expm1(high - here) / math.expm1(high - low)
-
-
-def _invert(tail: float, below: float, above: float) -> float:
-    """Find how many standard errors above the mean leaves this upper ``tail``."""
-    reach = 40 + 40 / min(-below, above)
-    return brentq(lambda z: _upper_tail(z, below, above) - tail, -reach, reach)

@@ -2,16 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.integrate import quad
 
 import qmib
-from qmib.inference.conditional import _upper_tail
+from qmib.inference.truncated import upper_tail
 from tests.inference.coverage import covers, standard_errors_above_nominal
 
 
 def test_conditional_intervals_match_r(case):
     answer = case.r["selective"]
     ours = qmib.lasso_inference(
-        case.X, case.y, lam=answer["lambda"], level=answer["level"]
+        case.X,
+        case.y,
+        lam=answer["lambda"],
+        level=answer["level"],
+        sigma=case.r["ols"]["sigma"],
     )
     assert list(ours.index) == answer["variables"]
     for column in ("estimate", "lower", "upper"):
@@ -26,7 +31,7 @@ def test_conditional_intervals_match_r(case):
 @pytest.mark.parametrize("room", [(-0.001, 5), (-2, np.inf), (-np.inf, 0.01), (-1, 1)])
 def test_tail_agrees_with_scipy(z, room):
     expected = stats.truncnorm.sf(z, z + room[0], z + room[1])
-    assert _upper_tail(z, *room) == pytest.approx(expected, rel=1e-6, abs=1e-15)
+    assert upper_tail(z, *room) == pytest.approx(expected, rel=1e-6, abs=1e-15)
 
 
 def test_conditional_intervals_follow_the_units(problem):
@@ -76,3 +81,29 @@ def test_far_from_the_threshold_the_interval_is_the_ordinary_one():
     ours = qmib.lasso_inference(x[:, None], 5 * x, lam=0.1, sigma=1, level=0.5)
     expected = stats.norm.interval(0.5, loc=5, scale=0.1)
     assert tuple(ours.loc["x0", ["lower", "upper"]]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("df", [1, 4, 30, 5000])
+@pytest.mark.parametrize("z", [-3, 0.5, 6, 45])
+def test_the_t_tail_agrees_with_integration(df, z):
+    def density(shift):  # on the sphere, relative to its height at z
+        return max(1 - shift * (2 * z + shift) / df, 0) ** (df / 2 - 1)
+
+    room = 0.004
+    above, both = (quad(density, start, room)[0] for start in (0, -2 * room))
+    assert upper_tail(z, -2 * room, room, df) == pytest.approx(above / both, rel=1e-6)
+    assert upper_tail(z, -np.inf, np.inf, df) == pytest.approx(stats.t.sf(z, df))
+
+
+@pytest.mark.parametrize("effect", [0, 0.6])
+@pytest.mark.parametrize(("rows", "columns"), [(24, 19), (8, 6)])
+def test_coverage_when_few_rows_are_left_to_estimate_sigma(rows, columns, effect):
+    X = pd.DataFrame(np.random.default_rng(1).standard_normal((rows, columns)))
+    mean = effect * (X[0] - X[1])
+
+    def trial(rng):
+        intervals = qmib.lasso_inference(X, mean + rng.standard_normal(rows), lam=0.25)
+        chosen = X[intervals.index]
+        return covers(intervals, np.linalg.lstsq(chosen - chosen.mean(), mean)[0])
+
+    assert abs(standard_errors_above_nominal(trial, 0.9)) < 3
