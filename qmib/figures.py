@@ -88,10 +88,10 @@ def plot_path(
 
 def plot_validation(cv: "CrossValidation", ax: Axes) -> None:
     """Draw a cross-validation curve with its standard errors and both choices of λ."""
-    curve = cv.curve
+    curve, error = cv.curve, cv.curve.iloc[:, 0]
     ax.errorbar(
         curve.index,
-        curve["mse"],
+        error,
         curve["se"],
         color=CL["blue"],
         ecolor=CL["faint"],
@@ -104,7 +104,7 @@ def plot_validation(cv: "CrossValidation", ax: Axes) -> None:
     ):
         ax.plot(
             lam,
-            curve["mse"][lam],
+            error[lam],
             marker,
             color=CL["ink"],
             ms=7,

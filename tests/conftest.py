@@ -14,6 +14,7 @@ from tests.commands import build
 
 os.environ["MPLBACKEND"] = "agg"
 REFERENCE = Path(__file__).parent / "reference"
+TABLES = Path(__file__).parent / "tables"
 
 
 def reference_files():

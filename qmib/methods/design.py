@@ -32,19 +32,20 @@ class Design:
     all_names: list[Hashable]
     left_out: dict[Hashable, str]
 
-    def break_tie(self, tied: Array) -> int:
-        """Pick one of the ``tied`` columns, whatever their units and order.
 
-        The one most correlated with the outcome wins; after that, their values decide.
-        """
+def break_tie(Z: Array, y: Array, tied: Array) -> int:
+    """Pick one of the ``tied`` columns of ``Z``, whatever their units and order.
 
-        def key(j: int) -> tuple[float, list[float]]:
-            z = self.Z[:, j]
-            correlation = z @ self.y / (len(z) * self.y.std())
-            z = z * np.sign(z[np.abs(z) > 1e-6][0])
-            return -round(abs(correlation), 9), z.round(7).tolist()
+    The one most correlated with the outcome wins; after that, their values decide.
+    """
 
-        return int(min(tied, key=key))
+    def key(j: int) -> tuple[float, list[float]]:
+        z = Z[:, j]
+        correlation = z @ y / (len(z) * y.std())
+        z = z * np.sign(z[np.abs(z) > 1e-6][0])
+        return -round(abs(correlation), 9), z.round(7).tolist()
+
+    return int(min(tied, key=key))
 
 
 def make_design(X: Predictors, y: Column) -> Design:
@@ -56,7 +57,7 @@ def standardise(
     values: Array, outcome: Array, names: list[Hashable], keep_duplicates: bool = False
 ) -> Design:
     """Build a :class:`Design` from arrays that :func:`check_data` has passed."""
-    Z, centre, scale = _z_scores(values)
+    Z, centre, scale = z_scores(values)
     redundant = _redundant(Z, scale)
     if keep_duplicates:
         redundant = {j: twin for j, twin in redundant.items() if twin is None}
@@ -77,16 +78,17 @@ def redundant_columns(values: Array) -> dict[int, int | None]:
 
     The same variable in other units is a duplicate.
     """
-    Z, _, scale = _z_scores(values)
+    Z, _, scale = z_scores(values)
     return _redundant(Z, scale)
 
 
-def _z_scores(values: Array) -> tuple[Array, Array, Array]:
+def z_scores(values: Array) -> tuple[Array, Array, Array]:
     """Return standardised columns, means and scales. A constant has scale 0."""
-    constant = is_constant(values)
+    extremes = np.array([values.min(axis=0), values.max(axis=0)])
+    constant = is_constant(extremes)
     centre = values.mean(axis=0)
     # Dividing by the range first keeps the squares of extreme units finite.
-    spread = np.where(constant, np.inf, np.ptp(values, axis=0))
+    spread = np.where(constant, np.inf, extremes[1] - extremes[0])
     Z = values - centre
     Z /= spread
     sd = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
@@ -95,18 +97,37 @@ def _z_scores(values: Array) -> tuple[Array, Array, Array]:
 
 
 def _redundant(Z: Array, scale: Array) -> dict[int, int | None]:
-    found: dict[int, int | None] = {int(j): None for j in np.flatnonzero(scale == 0)}
-    # Duplicates cast the same shadow on any one direction, so only columns with
-    # the same shadow need comparing.
-    limit = COLLINEAR * np.sqrt(len(Z))
-    direction = np.sin(np.arange(1.0, len(Z) + 1) ** 2)
-    shadow = np.abs(direction @ Z) / np.linalg.norm(direction)
-    order = np.argsort(shadow)
-    close = np.flatnonzero(np.diff(shadow[order]) < limit)
-    for j in sorted({*order[close].tolist(), *order[close + 1].tolist()} - set(found)):
-        for twin in np.flatnonzero(np.abs(shadow[:j] - shadow[j]) < limit).tolist():
-            gap = min(np.linalg.norm(Z[:, j] - sign * Z[:, twin]) for sign in (1, -1))
-            if twin not in found and gap < limit:
-                found[j] = twin
-                break
+    (varying,) = scale.nonzero()
+    found: dict[int, int | None] = dict.fromkeys(np.flatnonzero(scale == 0).tolist())
+    columns = Z[:, varying] if found else Z
+    for j, twin in repeated_terms(columns, np.ones_like(varying), varying).items():
+        found[int(varying[j])] = int(varying[twin])
     return dict(sorted(found.items()))
+
+
+def repeated_terms(Z: Array, widths: Array, rank: Array) -> dict[int, int]:
+    """Map each term to one of lower ``rank`` that can fit exactly the same things.
+
+    A term is ``widths[g]`` consecutive columns, uncorrelated and of variance 1.
+    """
+    if len(widths) < 2:
+        return {}
+    # Such terms cast the same shadow on any one direction, so only those with the
+    # same shadow need comparing.
+    limit, starts = COLLINEAR * np.sqrt(len(Z)), np.cumsum(widths) - widths
+    direction = np.sin(np.arange(1.0, len(Z) + 1) ** 2)
+    shadow = np.sqrt(
+        np.add.reduceat((direction @ Z) ** 2, starts) / (direction @ direction)
+    )
+    order = np.argsort(shadow)
+    (close,) = (np.diff(shadow[order]) < limit).nonzero()
+    suspects = {*order[close].tolist(), *order[close + 1].tolist()}
+    found: dict[int, int] = {}
+    for g in sorted(suspects, key=rank.__getitem__):
+        alike = (np.abs(shadow - shadow[g]) < limit) & (widths == widths[g])
+        for twin in np.flatnonzero(alike & (rank < rank[g])).tolist():
+            a, b = (Z[:, starts[h] : starts[h] + widths[h]] for h in (g, twin))
+            if twin not in found and np.linalg.norm(a - b @ (b.T @ a) / len(Z)) < limit:
+                found[g] = twin
+                break
+    return found

@@ -1,90 +1,17 @@
-"""Ridge, the lasso and the elastic net in the book's one convention.
+"""Ridge, the lasso and the elastic net, for a number or a yes/no outcome."""
 
-Each minimises RSS/(2n) + λ(α‖β‖₁ + (1 - α)‖β‖²/2) on columns of standard deviation 1,
-with an unpenalised intercept. This is the only place where λ is converted.
-"""
-
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.linear_model import enet_path, ridge_regression
 
-from qmib.checks import (
-    Array,
-    Column,
-    Predictors,
-    check_between,
-    check_choice,
-    check_data,
-    is_constant,
-)
-from qmib.methods.design import Design, standardise
-
-PENALTIES = ("ridge", "lasso", "elastic_net")
-
-
-@dataclass(frozen=True)
-class Penalty:
-    """A penalty's name and its α: 0 for ridge, 1 for the lasso."""
-
-    name: str
-    alpha: float
-
-    @classmethod
-    def named(cls, name: str, alpha: float | None = None) -> "Penalty":
-        check_choice("penalty", name, PENALTIES)
-        if name != "elastic_net":
-            if alpha is not None:
-                raise ValueError(f"alpha is for the elastic net only, not for {name}.")
-            return cls(name, float(name == "lasso"))
-        alpha = 0.5 if alpha is None else alpha
-        if not 0 <= alpha <= 1:
-            raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}.")
-        return cls(name, float(alpha))
-
-    def design(self, values: Array, y: Array, names: list[Hashable]) -> Design:
-        """Standardise. A ridge term shares weight between duplicates, so they stay."""
-        return standardise(values, y, names, keep_duplicates=self.alpha < 1)
-
-    def grid(self, design: Design, size: int = 60) -> Array:
-        """Return falling values of λ, from an empty model to nearly least squares."""
-        n, p = design.Z.shape
-        if self.alpha == 0:  # p correlated columns can resist a penalty of about p
-            return np.geomspace(max(1e3, 30 * p), 1e-4, size)
-        largest = np.abs(design.y @ design.Z).max(initial=0) / n or 1.0
-        if self.name == "elastic_net":
-            largest /= design.y.std()
-        # Starting a hair above the first knot keeps rounding from admitting anything.
-        top = largest / self.alpha * (1 + 1e-9)
-        return np.geomspace(top, largest * (1e-3 if n > p else 1e-2), size)
-
-    def solve(self, design: Design, lambdas: Array, tol: float = 1e-11) -> Array:
-        """Return coefficients per standard deviation, one row for each falling λ."""
-        Z, y = design.Z, design.y
-        n, p = Z.shape
-        if p == 0 or is_constant(y + design.y_centre):
-            return np.zeros((len(lambdas), p))
-        if self.alpha == 0:
-            copies = np.tile(y[:, None], len(lambdas))
-            ridge = ridge_regression(Z, copies, n * lambdas, solver="svd")
-            return ridge.reshape(len(lambdas), p)
-        # Solving for a standardised outcome changes the lasso's λ but not its answer.
-        unit = y.std()
-        _, coefficients, _ = enet_path(
-            np.asfortranarray(Z),
-            y / unit,
-            l1_ratio=self.alpha,
-            alphas=lambdas / unit if self.name == "lasso" else lambdas,
-            precompute=Z.T @ Z if p < 2 * n else False,
-            Xy=y @ Z / unit,
-            check_input=False,
-            tol=tol,
-            max_iter=1_000_000,
-        )
-        return coefficients.T * unit
+from qmib.checks import Array, Column, Predictors, check_between, check_data
+from qmib.methods.engine.basis import Span
+from qmib.methods.engine.losses import LOSSES
+from qmib.methods.engine.recipe import Problem, Recipe
+from qmib.methods.engine.terms import Members, Weights
 
 
 @dataclass(frozen=True)
@@ -92,26 +19,46 @@ class Fit:
     """A penalised fit.
 
     Attributes:
-        coef: The coefficients, in the predictors' own units.
+        coef: The coefficients, in the predictors' own units. In a logistic model they
+            are changes in the log odds.
         standardised: The coefficients per standard deviation of each predictor.
         intercept: The intercept that goes with ``coef``.
         left_out: Constant columns, and duplicates under the lasso, with the reason.
+        model: ``"linear"`` or ``"logistic"``.
+        term_of: The name of each column's term, where that is not its own.
     """
 
     coef: pd.Series
     standardised: pd.Series
     intercept: float
     left_out: dict[Hashable, str]
+    model: str = "linear"
+    term_of: dict[Hashable, Hashable] = field(default_factory=dict)
+    _spans: list[Span] = field(default_factory=list, repr=False)
 
     @property
     def selected(self) -> list[Hashable]:
-        """The names with a coefficient other than zero."""
+        """The columns with a coefficient other than zero."""
         return self.coef.index[self.coef != 0].tolist()
 
+    @property
+    def selected_terms(self) -> list[Hashable]:
+        """The same, with each term named once in place of its columns."""
+        return list(dict.fromkeys(self.term_of.get(c, c) for c in self.selected))
+
     def predict(self, X: Predictors) -> Array:
-        """Predict new rows. The columns of a DataFrame are matched by name."""
+        """Predict new rows, or in a logistic model their probability of a 1.
+
+        The columns of a DataFrame are matched by name. A level of a term that the fit
+        never saw is given that term's average.
+        """
         rows = X[self.coef.index] if isinstance(X, pd.DataFrame) else X
-        return self.intercept + np.asarray(rows, dtype=float) @ self.coef.to_numpy()
+        values = np.asarray(rows, dtype=float)
+        for span in self._spans:
+            values = span.familiar(np.atleast_2d(values))
+        return LOSSES[self.model].predict(
+            self.intercept + values @ self.coef.to_numpy()
+        )
 
 
 def fit(
@@ -120,11 +67,21 @@ def fit(
     lam: float,
     penalty: str = "lasso",
     alpha: float | None = None,
+    *,
+    model: str = "linear",
+    terms: Members | None = None,
+    keep: Collection[Hashable] = (),
+    weights: Weights | str | None = None,
+    refit: bool = False,
 ) -> Fit:
     """Minimise RSS/(2n) + λ(α‖β‖₁ + (1 - α)‖β‖²/2) on standardised columns.
 
-    The intercept is not penalised. For the elastic net the outcome is standardised
-    too, so its λ has no unit, and the coefficients are converted back.
+    The intercept is not penalised. For the linear elastic net the outcome is
+    standardised too, so its λ has no unit, and the coefficients are converted back.
+
+    In general the objective is L/n + λ Σ w(α √d s + (1 - α) s²/2). L is RSS/2, or minus
+    the log-likelihood. The sum is over terms: s is the standard deviation of a term's
+    fitted values, d is its rank and w is its weight.
 
     Args:
         X: Numeric predictors, in any units.
@@ -132,22 +89,20 @@ def fit(
         lam: The strength of the penalty, λ.
         penalty: ``"ridge"``, ``"lasso"`` or ``"elastic_net"``.
         alpha: The elastic net's α, 0.5 unless given.
+        model: ``"linear"``, or ``"logistic"`` for an outcome that is 0 or 1.
+        terms: Columns that enter and leave together, as in
+            ``{"region": ["region=North", "region=South"]}``. Every other column is a
+            term by itself.
+        keep: Columns or terms that are never penalised.
+        weights: Each term's weight by name, 1 unless given. ``"adaptive"`` gives the
+            adaptive lasso: the largest term's size in a ridge fit, over this term's.
+        refit: Whether to refit the selected terms with no penalty: the relaxed lasso.
     """
     check_between("lam", lam, 0)
-    return fit_at(X, y, lam, Penalty.named(penalty, alpha))
-
-
-def fit_at(X: Predictors, y: Column, lam: float, rule: Penalty) -> Fit:
-    """Do the work of :func:`fit`, for a penalty that has been checked."""
-    design = rule.design(*check_data(X, y))
-    beta = rule.solve(design, np.array([float(lam)]))[0]
-    slopes = beta / design.scale
-
-    def by_name(values: Array) -> pd.Series:
-        return pd.Series(values, design.names).reindex(design.all_names, fill_value=0.0)
-
-    intercept = float(design.y_centre - design.centre @ slopes)
-    return Fit(by_name(slopes), by_name(beta), intercept, design.left_out)
+    values, outcome, names = check_data(X, y)
+    recipe = Recipe.checked(names, penalty, alpha, model, terms, keep, weights, refit)
+    recipe.check(values, outcome)
+    return fit_at(Problem(recipe, values, outcome), lam)
 
 
 def coefficient_path(
@@ -156,20 +111,40 @@ def coefficient_path(
     penalty: str = "lasso",
     alpha: float | None = None,
     lambdas: ArrayLike | None = None,
+    *,
+    model: str = "linear",
+    terms: Members | None = None,
+    keep: Collection[Hashable] = (),
+    weights: Weights | str | None = None,
+    refit: bool = False,
 ) -> pd.DataFrame:
     """Return :func:`fit`'s standardised coefficients, one row for each λ, falling."""
-    return path_along(X, y, lambdas, Penalty.named(penalty, alpha))
+    values, outcome, names = check_data(X, y)
+    recipe = Recipe.checked(names, penalty, alpha, model, terms, keep, weights, refit)
+    recipe.check(values, outcome)
+    return path_along(Problem(recipe, values, outcome), lambdas)
 
 
-def path_along(
-    X: Predictors, y: Column, lambdas: ArrayLike | None, rule: Penalty
-) -> pd.DataFrame:
-    """Do the work of :func:`coefficient_path`, for a penalty that has been checked."""
-    design = rule.design(*check_data(X, y))
-    grid = rule.grid(design) if lambdas is None else falling(lambdas)
-    index = pd.Index(grid, name="lam")
-    path = pd.DataFrame(rule.solve(design, grid), index, design.names)
-    return path.reindex(columns=design.all_names, fill_value=0.0)
+def fit_at(problem: Problem, lam: float) -> Fit:
+    solved, terms = problem.solve(np.array([float(lam)])), problem.recipe.terms
+    beta, index = solved.standardised[0], pd.Index(terms.columns)
+    slopes = beta / solved.scale
+    owners = zip(terms.columns, (terms.names[g] for g in terms.of_column), strict=True)
+    return Fit(
+        coef=pd.Series(slopes, index),
+        standardised=pd.Series(beta, index),
+        intercept=float(solved.at_centre[0] - solved.centre @ slopes),
+        left_out=problem.basis.left_out,
+        model=problem.recipe.model,
+        term_of={column: term for column, term in owners if column != term},
+        _spans=solved.spans,
+    )
+
+
+def path_along(problem: Problem, lambdas: ArrayLike | None) -> pd.DataFrame:
+    grid = problem.grid() if lambdas is None else falling(lambdas)
+    index, columns = pd.Index(grid, name="lam"), problem.recipe.terms.columns
+    return pd.DataFrame(problem.solve(grid).standardised, index, columns)
 
 
 def falling(lambdas: ArrayLike) -> Array:

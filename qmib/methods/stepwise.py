@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qmib.checks import Array, Column, Predictors, check_choice
-from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, make_design
+from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, break_tie, make_design
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class _Model:
     def _best(self, merit: Array) -> int:
         j = int(merit.argmax())
         (tied,) = (merit >= merit[j] - TIE * self.rss).nonzero()
-        return j if len(tied) == 1 else self.design.break_tie(tied)
+        return j if len(tied) == 1 else break_tie(self.design.Z, self.design.y, tied)
 
 
 def _full(design: Design, criterion: str) -> _Model:

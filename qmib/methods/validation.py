@@ -1,18 +1,22 @@
-"""Choose λ by cross-validation, with the scaling fitted inside each fold."""
+"""Choose λ by cross-validation, with everything learned again inside each fold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_data, group_codes
-from qmib.methods.penalised import Fit, Penalty, falling, fit_at, path_along
+from qmib.methods.engine.recipe import Problem, Recipe
+from qmib.methods.engine.terms import Members, Weights
+from qmib.methods.folds import Folds, make_folds, standard_error
+from qmib.methods.penalised import Fit, falling, fit_at, path_along
 
 ALPHAS = (0.1, 0.5, 0.9, 1.0)
+STILL_FALLING = 1e-4  # of the error, in the grid's last step
+DEEPEST = 1e-5  # of the default grid's last λ
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,9 @@ class CrossValidation:
     Attributes:
         penalty: The penalty's name.
         alpha: Its α; for the elastic net, the one with the lowest error.
-        curve: Indexed by falling λ: ``mse``, the mean of the folds' mean squared
-            errors, and ``se``, their standard deviation over √K.
+        curve: Indexed by falling λ. The first column is the mean of the folds' errors:
+            ``mse``, or ``log_loss`` in a logistic model. The second, ``se``, is their
+            standard deviation over √K. Repeating K folds does not raise K.
         lam_min: The λ with the lowest error.
         lam_1se: The largest λ within one standard error of that lowest error.
     """
@@ -33,7 +38,7 @@ class CrossValidation:
     curve: pd.DataFrame = field(repr=False)
     lam_min: float
     lam_1se: float
-    _data: tuple[pd.DataFrame, Array] = field(repr=False)
+    _data: tuple[Recipe, Array, Array] = field(repr=False)
 
     def lam(self, rule: str = "min") -> float:
         """Return the λ that ``rule``, ``"min"`` or ``"1se"``, chooses."""
@@ -42,12 +47,12 @@ class CrossValidation:
 
     def fit(self, rule: str = "min") -> Fit:
         """Refit on all the rows, at the λ that ``rule`` chooses."""
-        return fit_at(*self._data, self.lam(rule), Penalty(self.penalty, self.alpha))
+        return fit_at(Problem(*self._data), self.lam(rule))
 
     def path(self, lambdas: ArrayLike | None = None) -> pd.DataFrame:
         """Return the :func:`coefficient_path` along the curve, or along ``lambdas``."""
         grid = self.curve.index if lambdas is None else lambdas
-        return path_along(*self._data, grid, Penalty(self.penalty, self.alpha))
+        return path_along(Problem(*self._data), grid)
 
 
 def cross_validate(
@@ -60,53 +65,90 @@ def cross_validate(
     alpha: float | Sequence[float] | None = None,
     lambdas: ArrayLike | None = None,
     seed: int = 0,
+    model: str = "linear",
+    terms: Members | None = None,
+    keep: Collection[Hashable] = (),
+    weights: Weights | str | None = None,
+    refit: bool = False,
 ) -> CrossValidation:
     """Estimate the prediction error of :func:`fit` along a grid of λ.
+
+    The scaling, adaptive weights and refit are all learned again in each fold. The last
+    five arguments are those of :func:`fit`.
 
     Args:
         X: Numeric predictors, in any units.
         y: The outcome.
         penalty: ``"ridge"``, ``"lasso"`` or ``"elastic_net"``.
         cv: A number of shuffled folds, any scikit-learn splitter, or a list of
-            (training rows, test rows).
+            (training rows, test rows). In a logistic model, a number gives folds that
+            each hold both classes: fewer of them, if one class is that rare.
         groups: Each row's group. A number of folds then keeps groups together.
         alpha: The elastic net's α, or several to try: 0.1, 0.5, 0.9 and 1 by default.
         lambdas: The grid. The default has 60 values; for the lasso they fall from the
-            first knot to a thousandth of it (a hundredth when p ≥ n).
+            first knot to a thousandth of it (a hundredth when p ≥ n). It goes on for
+            as long as the error is still falling, up to five more powers of ten.
         seed: Shuffles the folds when ``cv`` is a number.
     """
     values, outcome, names = check_data(X, y)
-    codes = None if groups is None else group_codes(X, groups)
-    if isinstance(cv, int | np.integer):
-        splitter = KFold if codes is None else GroupKFold
-        cv = splitter(cv, shuffle=True, random_state=seed)
-    folds = list(check_cv(cv).split(values, outcome, codes))
-    if len(folds) < 2:
-        raise ValueError("A standard error needs at least 2 folds.")
     if alpha is None and penalty == "elastic_net":
         alpha = ALPHAS
-    alphas: list[Any] = np.ravel(np.array(alpha)).tolist()
-    rules = [Penalty.named(penalty, value) for value in alphas]
+    recipes = [
+        Recipe.checked(names, penalty, value, model, terms, keep, weights, refit)
+        for value in np.ravel(np.array(alpha)).tolist()
+    ]
+    recipes[0].check(values, outcome)
+    codes = None if groups is None else group_codes(X, groups)
+    folds = make_folds(cv, values, outcome, codes, seed, classes=model == "logistic")
 
-    def fold_error(rule: Penalty, grid: Array, train: Array, test: Array) -> Array:
-        design = rule.design(values[train], outcome[train], list(range(len(names))))
-        held_out = values[test][:, np.array(design.names, dtype=int)]
-        held_out = (held_out - design.centre) / design.scale
-        predicted = design.y_centre + rule.solve(design, grid, tol=1e-8) @ held_out.T
-        return ((outcome[test] - predicted) ** 2).mean(axis=1)
+    def validate(recipe: Recipe) -> CrossValidation:
+        grid = (
+            Problem(recipe, values, outcome).grid()
+            if lambdas is None
+            else falling(lambdas)
+        )
+        end = grid[-1]
+        errors = fold_errors(recipe, values, outcome, folds, grid)
+        while lambdas is None and len(more := _beyond(grid, errors, end)):
+            further = fold_errors(recipe, values, outcome, folds, more)
+            grid, errors = np.concatenate([grid, more]), np.hstack([errors, further])
+        return summarise(recipe, values, outcome, folds, grid, errors)
 
-    def curve_of(rule: Penalty) -> pd.DataFrame:
-        whole = rule.design(values, outcome, names)
-        grid = rule.grid(whole) if lambdas is None else falling(lambdas)
-        errors = np.array([fold_error(rule, grid, *fold) for fold in folds])
-        se = errors.std(axis=0, ddof=1) / np.sqrt(len(folds))
-        index = pd.Index(grid, name="lam")
-        return pd.DataFrame({"mse": errors.mean(axis=0), "se": se}, index)
+    best = min(map(validate, recipes), key=lambda cv: cv.curve.to_numpy()[:, 0].min())
+    # Copies, so that a later change to the caller's table cannot reach the refit.
+    return replace(best, _data=(best._data[0], values.copy(), outcome.copy()))
 
-    curves = {rule: curve_of(rule) for rule in rules}
-    best = min(rules, key=lambda rule: curves[rule]["mse"].min())
-    curve = curves[best]
-    lam_min = float(curve["mse"].idxmin())
-    lam_1se = float(curve.index[curve["mse"] <= curve.loc[lam_min].sum()][0])
-    data = pd.DataFrame(values, columns=names), outcome.copy()
-    return CrossValidation(penalty, best.alpha, curve, lam_min, lam_1se, data)
+
+def fold_errors(
+    recipe: Recipe, values: Array, y: Array, folds: Folds, grid: Array
+) -> Array:
+    """Return the mean held-out error of each fold (row) at each λ (column)."""
+    errors = np.empty((len(folds), len(grid)))
+    for k, (train, test) in enumerate(folds):
+        solved = Problem(recipe, values[train], y[train]).solve(grid, in_fold=True)
+        errors[k] = recipe.loss.errors(y[test], solved.fitted(values[test])).mean(
+            axis=1
+        )
+    return errors
+
+
+def summarise(
+    recipe: Recipe, values: Array, y: Array, folds: Folds, grid: Array, errors: Array
+) -> CrossValidation:
+    mean, se = errors.mean(axis=0), standard_error(errors, folds)
+    columns = {recipe.loss.error_name: mean, "se": se}
+    curve = pd.DataFrame(columns, pd.Index(grid, name="lam"))
+    lowest = mean.argmin()
+    choices = float(grid[lowest]), float(grid[mean <= (mean + se)[lowest]][0])
+    return CrossValidation(
+        recipe.penalty, recipe.alpha, curve, *choices, (recipe, values, y)
+    )
+
+
+def _beyond(grid: Array, errors: Array, end: float) -> Array:
+    """Return the grid's next power of ten, if the error is still falling at its end."""
+    before, last = errors[:, -2:].mean(axis=0)
+    if before - last <= STILL_FALLING * last or grid[-1] <= DEEPEST * end:
+        return np.empty(0)
+    step = grid[-1] / grid[-2]
+    return grid[-1] * step ** np.arange(1, np.ceil(-1 / np.log10(step)) + 1)

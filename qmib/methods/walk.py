@@ -8,13 +8,15 @@ stops early pays for no more than it uses.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import daxpy, drot, dtrsv
+from scipy.linalg.blas import daxpy, drot, dtpsv
 
 from qmib.checks import Array
-from qmib.methods.design import PERFECT, TIE, Design
+from qmib.methods.design import PERFECT, TIE, Design, break_tie
 
 METHODS = ("forward", "forward_correlation", "lar", "lasso")
 # Covariances square the rounding error, so this is looser than design.COLLINEAR**2.
@@ -44,7 +46,7 @@ def walk(moments: Moments, method: str) -> Iterator[Move]:
     """Yield the moves of ``method``, one of ``METHODS``, until the path ends."""
     if method.startswith("forward"):
         return _forward(moments, by_rss=method == "forward")
-    return _least_angle(moments, lasso=method == "lasso")
+    return _LeastAngle(moments, lasso=method == "lasso").moves()
 
 
 def walk_design(design: Design, method: str) -> Iterator[Move]:
@@ -56,8 +58,23 @@ def walk_design(design: Design, method: str) -> Iterator[Move]:
     def correlations(j: int) -> Array:
         return Z[:, j] @ Z / n
 
-    moments = Moments(n, y @ y / n, y @ Z / n, correlations, design.break_tie)
+    moments = Moments(n, y @ y / n, y @ Z / n, correlations, partial(break_tie, Z, y))
     return walk(moments, method)
+
+
+def lasso_path(moments: Moments, weights: Array, lambdas: Array) -> Array:
+    """Return the coefficients at each falling λ. Column j costs λ ``weights[j]``."""
+    state = _LeastAngle(moments, lasso=True, weights=weights)
+    path, done = np.zeros((len(lambdas), len(weights))), 0
+    # The limit is far beyond any real path. It stops rounding from causing a cycle.
+    knots = (move.lam for move in islice(state.moves(), 50 * state.basis.capacity))
+    for knot in chain(knots, [0.0]):
+        while done < len(lambdas) and lambdas[done] >= knot:
+            path[done, state.active] = state.end - lambdas[done] * state.rate
+            done += 1
+        if done == len(lambdas):
+            break
+    return path
 
 
 class _Basis:
@@ -93,11 +110,11 @@ class _Basis:
         """
         place = self.active.index(j)
         self.active.remove(j)
-        for i in range(place, len(self.active)):
-            a, b = self.rows[i : i + 2, self.active[i]]
+        for i, column in enumerate(self.active[place:], place):
+            a, b = self.rows.item(i, column), self.rows.item(i + 1, column)
             cosine, sine = a / math.hypot(a, b), b / math.hypot(a, b)
-            for pair in (self.rows[i : i + 2], coordinates[i : i + 2]):
-                drot(*pair, cosine, sine, overwrite_x=True, overwrite_y=True)
+            for rows in (self.rows, coordinates):
+                drot(rows[i], rows[i + 1], cosine, sine, overwrite_x=1, overwrite_y=1)
         row = self.rows[len(self.active)]
         self.unexplained += row * row
         return row
@@ -128,45 +145,80 @@ def _forward(moments: Moments, by_rss: bool) -> Iterator[Move]:
         variance -= step**2
 
 
-def _least_angle(moments: Moments, lasso: bool) -> Iterator[Move]:
+class _LeastAngle:
     """Lower λ, keeping each active column's covariance with the residual at ±λ.
 
     Between moves, a column's covariance with the residual is ``level + λ * slope``.
-    In the basis, the active coefficients are ``fitted - λ * pull``.
+    The coefficients of the ``active`` columns are ``end - λ * rate``, and in the basis
+    they are ``fitted - λ * pull``. A weight multiplies a column's λ.
     """
-    basis = _Basis(moments)
-    level = moments.covariances.copy()
-    slope, signs = np.zeros_like(level), np.zeros_like(level)
-    coordinates = np.empty((basis.capacity, 2))
-    fitted, pull = coordinates.T
-    negligible = PERFECT * math.sqrt(moments.variance)
-    lam = math.inf
-    while True:
-        # The λ at which each free column's covariance reaches ±λ.
-        knots = np.abs(level)
-        knots[(knots < negligible) | (basis.unexplained < SPANNED)] = 0
-        knots /= np.maximum(1 - np.sign(level) * slope, TIE)
-        m = len(basis.active)
-        if lasso and m:
-            # The λ at which each shrinking coefficient reaches zero.
-            active = np.array(basis.active)
-            factor = basis.rows[:m, active]
-            end, rate = dtrsv(factor, fitted[:m]), dtrsv(factor, pull[:m])
-            shrinking = signs[active] * rate < -TIE
-            knots[active[shrinking]] = end[shrinking] / rate[shrinking]
-        j = _largest(knots, moments)
-        lam = min(lam, float(knots[j]))
-        if lam <= negligible:
-            return
-        sign = 0 if signs[j] else 1 if level[j] > 0 else -1
-        signs[j] = sign
-        yield Move(j, sign, lam)
-        if sign:
-            row = basis.add(j)
-            fitted[m], pull[m] = level[j] / row[j], (sign - slope[j]) / row[j]
-            daxpy(row, level, a=-fitted[m])  # level -= fitted[m] * row, in place
-            daxpy(row, slope, a=pull[m])
-        else:
-            row = basis.remove(j, coordinates)
-            level += fitted[m - 1] * row
-            slope -= pull[m - 1] * row
+
+    def __init__(
+        self, moments: Moments, lasso: bool, weights: Array | None = None
+    ) -> None:
+        self.moments, self.lasso, self.basis = moments, lasso, _Basis(moments)
+        self.level = moments.covariances.copy()
+        self.slope, self.signs = np.zeros((2, len(self.level)))
+        self.weights = np.ones_like(self.level) if weights is None else weights
+        size = self.basis.capacity
+        self.coordinates = np.empty((size, 2))
+        # The active columns in the basis: a triangle, packed column after column.
+        self.triangle = np.empty(size * (size + 1) // 2 if lasso else 0)
+        self.order = np.empty(size, dtype=int)
+        self.active = self.order[:0]
+        self.end = self.rate = np.empty(0)
+        for j in np.flatnonzero(self.weights == 0).tolist():
+            self._enter(j, 0)
+
+    def moves(self) -> Iterator[Move]:
+        level, slope, signs = self.level, self.slope, self.signs
+        negligible = PERFECT * math.sqrt(self.moments.variance)
+        lam = math.inf
+        while True:
+            # The λ at which each free column's covariance reaches ±λ.
+            knots = np.abs(level)
+            knots[(knots < negligible) | (self.basis.unexplained < SPANNED)] = 0
+            knots /= np.maximum(self.weights - np.sign(level) * slope, TIE)
+            if self.lasso and (m := len(self.basis.active)):
+                # The λ at which each shrinking coefficient reaches zero.
+                self.active = self.order[:m]
+                self.end = dtpsv(m, self.triangle, self.coordinates[:m, 0])
+                self.rate = dtpsv(m, self.triangle, self.coordinates[:m, 1])
+                (shrinking,) = (signs[self.active] * self.rate < -TIE).nonzero()
+                knots[self.active[shrinking]] = (
+                    self.end[shrinking] / self.rate[shrinking]
+                )
+            j = _largest(knots, self.moments)
+            lam = min(lam, float(knots[j]))
+            if lam <= negligible:
+                return
+            sign = 0 if signs[j] else 1 if level[j] > 0 else -1
+            signs[j] = sign
+            yield Move(j, sign, lam)
+            if sign:
+                self._enter(j, sign)
+            else:
+                self._leave(j)
+
+    def _enter(self, j: int, sign: int) -> None:
+        m, row = len(self.basis.active), self.basis.add(j)
+        fitted = self.level[j] / row[j]
+        pull = (sign * self.weights[j] - self.slope[j]) / row[j]
+        self.coordinates[m] = fitted, pull
+        daxpy(row, self.level, a=-fitted)  # level -= fitted * row, in place
+        daxpy(row, self.slope, a=pull)
+        if self.lasso:
+            self._pack(m)
+
+    def _leave(self, j: int) -> None:
+        place = self.basis.active.index(j)
+        row = self.basis.remove(j, self.coordinates)
+        fitted, pull = self.coordinates[len(self.basis.active)]
+        daxpy(row, self.level, a=fitted)
+        daxpy(row, self.slope, a=-pull)
+        for later in range(place, len(self.basis.active)):
+            self._pack(later)
+
+    def _pack(self, m: int) -> None:
+        start, self.order[m] = m * (m + 1) // 2, self.basis.active[m]
+        self.triangle[start : start + m + 1] = self.basis.rows[: m + 1, self.order[m]]

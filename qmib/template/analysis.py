@@ -11,7 +11,8 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from qmib.checks import Array, check_choice, check_count, group_codes
 from qmib.inference.double_ranking import double_ranking
 from qmib.inference.least_squares import least_squares
-from qmib.methods.penalised import Fit, Penalty
+from qmib.methods.engine.recipe import Problem, Recipe, mixture
+from qmib.methods.penalised import Fit
 from qmib.methods.resampling import half_samples, random_half
 from qmib.methods.validation import CrossValidation, cross_validate
 from qmib.template.preparing import Prepared
@@ -44,7 +45,7 @@ class Analysis:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        Penalty.named(self.penalty, self.alpha)  # refuses a bad one
+        mixture(self.penalty, self.alpha)  # refuses a bad one
         check_choice("rule", self.rule, ("min", "1se"))
         check_count("seed", self.seed, least=0)
         if self.data.groups is not None and self.data.time is not None:
@@ -144,13 +145,15 @@ class Analysis:
     @cached_property
     def frequency(self) -> pd.Series:
         """The share of half-samples that select each variable at the chosen λ."""
-        penalty = Penalty(self.selector.penalty, self.selector.alpha)
+        alpha = self.selector.alpha if self.penalty == "elastic_net" else None
         lam = np.array([self.selector.lam(self.rule)])
         X, y = self.data.X.to_numpy(), self.data.y.to_numpy()
         counts = np.zeros(X.shape[1])
-        for sample in half_samples(X, y, self.blocks, HALF_SAMPLES, self.seed):
-            half = penalty.design(*sample)
-            counts[np.array(half.names, dtype=int)] += penalty.solve(half, lam)[0] != 0
+        for *half, order in half_samples(X, y, self.blocks, HALF_SAMPLES, self.seed):
+            recipe = Recipe.checked(order, self.selector.penalty, alpha)
+            counts[np.array(order)] += (
+                Problem(recipe, *half).solve(lam).standardised[0] != 0
+            )
         return pd.Series(counts / HALF_SAMPLES, self.data.X.columns)
 
     @cached_property

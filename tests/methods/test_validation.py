@@ -3,11 +3,18 @@ import pandas as pd
 import pytest
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    TimeSeriesSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import qmib
+from tests.conftest import TABLES
 
 PENALTIES = ["ridge", "lasso", "elastic_net"]
 
@@ -118,3 +125,32 @@ def test_the_seed_shuffles_the_folds(problem):
     assert by_seed.curve.equals(
         qmib.cross_validate(problem.X, problem.y, cv=folds).curve
     )
+
+
+def test_the_grid_goes_on_while_the_error_is_falling():
+    X = pd.read_csv(TABLES / "grid_floor_wide.csv")
+    cv = qmib.cross_validate(X.drop(columns="y"), X["y"])
+    assert {"v0", "v1", "v2", "v3"} <= set(cv.fit("1se").selected)
+    assert cv.curve["mse"].min() < 0.2 and cv.lam_min > cv.curve.index[-1]
+    given = qmib.cross_validate(X.drop(columns="y"), X["y"], lambdas=cv.curve.index[:9])
+    assert len(given.curve) == 9
+
+
+def test_the_grid_ends_even_when_there_is_no_noise(problem):
+    grid = qmib.cross_validate(problem.X, problem.X["a"]).curve.index
+    assert 1e-9 < grid[-1] / grid[0] <= 1e-8
+
+
+def test_repeats_steady_the_curve_and_do_not_shrink_its_standard_error():
+    X, y = qmib.diabetes()
+
+    def curve(cv):
+        return qmib.cross_validate(X, y, cv=cv, lambdas=[1]).curve.iloc[0]
+
+    folds = list(RepeatedKFold(n_splits=5, n_repeats=10, random_state=0).split(X))
+    singles = pd.DataFrame([curve(folds[k : k + 5]) for k in range(0, 50, 5)])
+    assert curve(folds)["mse"] == pytest.approx(singles["mse"].mean())
+    assert curve(folds)["se"] == pytest.approx(
+        (singles["se"] ** 2).mean() ** 0.5, rel=0.01
+    )
+    np.testing.assert_allclose(curve(folds[:5] * 3), singles.iloc[0])

@@ -1,0 +1,68 @@
+"""Deal rows into folds, and turn the folds' errors into one with a standard error."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold, check_cv
+
+from qmib.checks import Array, check_count
+
+Folds = list[tuple[Array, Array]]
+
+
+def make_folds(
+    cv: Any, values: Array, y: Array, groups: Array | None, seed: int, classes: bool
+) -> Folds:
+    """Return (training rows, test rows) for a number of folds, a splitter or a list."""
+    if isinstance(cv, int | np.integer):
+        check_count("cv", cv, least=2)
+        if classes:
+            cv = with_both_classes(y, groups, int(cv), seed)
+        else:
+            splitter = KFold if groups is None else GroupKFold
+            cv = splitter(cv, shuffle=True, random_state=seed)
+    rows = np.arange(len(y))
+    folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(values, y, groups)]
+    if not folds or separate_folds(folds) <= 1:
+        raise ValueError("A standard error needs at least 2 folds.")
+    for number, (train, test) in enumerate(folds, 1):
+        if not len(train) or not len(test):
+            raise ValueError(f"Fold {number} has no rows to train on, or none to test.")
+        if classes and np.ptp(y[train]) == 0:
+            raise ValueError(
+                f"Every training row of fold {number} has the outcome {y[train[0]]:g}, "
+                "but a logistic model needs both classes. Give cv a number of folds."
+            )
+    return folds
+
+
+def with_both_classes(y: Array, groups: Array | None, count: int, seed: int) -> Folds:
+    """Deal whole groups into ``count`` folds, or as many as can hold both classes."""
+    codes = np.arange(len(y)) if groups is None else groups
+    has_0, has_1 = (np.bincount(codes, y == value) > 0 for value in (0, 1))
+    if (count := min(count, has_0.sum(), has_1.sum())) < 2:
+        raise ValueError(
+            f"Only one {'row' if groups is None else 'group'} has the outcome "
+            f"{int(has_1.sum() < 2)}, and cross-validation needs two of each class."
+        )
+    # In this order those with a 0 are consecutive, and so are those with a 1.
+    shuffled = np.random.default_rng(seed).permutation(len(has_0))
+    order = np.lexsort([shuffled, has_1.astype(int) - has_0])
+    fold = (order.argsort() % count)[codes]
+    return [
+        (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)
+    ]
+
+
+def separate_folds(folds: Folds) -> float:
+    """Count the folds as if no row were tested twice: 5 for any repeat of 5 folds."""
+    tested = np.concatenate([test for _, test in folds])
+    return len(folds) * np.count_nonzero(np.bincount(tested)) / max(len(tested), 1)
+
+
+def standard_error(errors: Array, folds: Folds) -> Array:
+    """Return the standard error of the mean of ``errors``, which has a row a fold.
+
+    Testing the same rows again steadies the mean, but brings no new evidence.
+    """
+    return errors.std(axis=0) / np.sqrt(separate_folds(folds) - 1)
