@@ -2,13 +2,21 @@
 
 import sys
 
-from benchmarks import building, first_spurious, loading, own_table, stepwise
+from benchmarks import (
+    building,
+    first_spurious,
+    loading,
+    own_table,
+    stepwise,
+    validation,
+)
 
 BENCHMARKS = {
     "load": loading.run,
     "build": building.run,
     "stepwise": stepwise.run,
     "spurious": first_spurious.run,
+    "validation": validation.run,
     "table": own_table.run,
 }
 

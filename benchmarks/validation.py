@@ -1,0 +1,112 @@
+"""Cross-validation against scikit-learn: one thread, the same folds, the same grid.
+
+scikit-learn keeps its default tolerance, which is far looser than qmib's.
+"""
+
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from scipy.stats import zscore
+from sklearn.linear_model import ElasticNetCV, LassoCV, LogisticRegressionCV
+from sklearn.model_selection import KFold, StratifiedKFold
+from threadpoolctl import threadpool_limits
+
+import qmib
+from benchmarks.timing import timed
+from qmib.checks import Array
+
+SHAPES = (37, 29), (442, 64), (2000, 500), (100, 2000)
+Job = Callable[[], Any]
+
+
+def draw(n: int, p: int, r: float = 0.5) -> tuple[Array, Array, Array]:
+    """Return columns with correlation ``r``, a numeric outcome and a yes/no one."""
+    rng = np.random.default_rng(0)
+    own, common = rng.standard_normal((n, p)), rng.standard_normal((n, 1))
+    X = zscore(own * np.sqrt(1 - r) + common * np.sqrt(r))
+    signal = X[:, :6] @ [1, -1, 1, 0.5, -0.5, 0.5]
+    return X, zscore(signal + rng.standard_normal(n)), rng.random(n) < expit(signal)
+
+
+def lasso(n: int, p: int, r: float = 0.5) -> tuple[Job, Job]:
+    X, y, _ = draw(n, p, r)
+    folds, grid = list(KFold(5).split(X)), qmib.coefficient_path(X, y).index
+    theirs = LassoCV(alphas=grid.to_numpy(), cv=folds)
+    ours = partial(qmib.cross_validate, X, y, cv=folds, lambdas=grid)
+    return lambda: ours().fit(), partial(theirs.fit, X, y)
+
+
+def uncorrelated_lasso(n: int, p: int) -> tuple[Job, Job]:
+    return lasso(n, p, r=0)
+
+
+def elastic_net(n: int, p: int) -> tuple[Job, Job]:
+    X, y, _ = draw(n, p)
+    folds, grid = (
+        list(KFold(5).split(X)),
+        qmib.coefficient_path(X, y, "elastic_net").index,
+    )
+    theirs = ElasticNetCV(alphas=grid.to_numpy(), cv=folds)
+    ours = partial(qmib.cross_validate, X, y, "elastic_net", cv=folds, alpha=0.5)
+    return lambda: ours(lambdas=grid).fit(), partial(theirs.fit, X, y)
+
+
+def logistic(n: int, p: int) -> tuple[Job, Job]:
+    X, _, y = draw(n, p)
+    folds = list(StratifiedKFold(5).split(X, y))
+    grid = qmib.coefficient_path(X, y, model="logistic").index[::4]
+    theirs = LogisticRegressionCV(
+        Cs=1 / (0.8 * n * grid.to_numpy()),
+        l1_ratios=[1],
+        cv=folds,
+        solver="liblinear",
+        scoring="neg_log_loss",
+        random_state=0,
+    )
+    ours = partial(qmib.cross_validate, X, y, cv=folds, lambdas=grid, model="logistic")
+    return lambda: ours().fit(), partial(theirs.fit, X, y)
+
+
+TARGETS: list[tuple[Callable[[int, int], tuple[Job, Job]], str]] = [
+    (lasso, "at least 2"),
+    (elastic_net, "at least 1"),
+    (logistic, "at least 1"),
+    (uncorrelated_lasso, "none"),
+]
+
+
+def seconds(*jobs: Job) -> Array:
+    """Time the jobs in turn, several times if they are quick, and take the medians."""
+    rounds = [[timed(job)[0] for job in jobs]]
+    while np.sum(rounds) < 1:
+        rounds.append([timed(job)[0] for job in jobs])
+    return np.median(rounds, axis=0)
+
+
+def copies_of_the_table(n: int, p: int, model: str) -> float:
+    X, y, yes = draw(n, p)
+    tracemalloc.start()
+    qmib.cross_validate(X, y if model == "linear" else yes, model=model).fit()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / X.nbytes
+
+
+def run() -> None:
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="sklearn")  # it may not converge
+        for contest, target in TARGETS:
+            print(f"Cross-validation, {contest.__name__} (target: {target})")
+            for n, p in SHAPES:
+                ours, theirs = seconds(*contest(n, p))
+                print(f"  {n} x {p}: {ours:.3f} s, {theirs / ours:.1f} times as fast")
+        for model in ("linear", "logistic"):
+            small, large = (copies_of_the_table(n, 60, model) for n in (2000, 20_000))
+            print(
+                f"Memory, {model}: {small:.1f} copies; {large:.1f} at 10 times the rows"
+            )
