@@ -109,7 +109,7 @@ def cross_validate(
         )
         end = grid[-1]
         errors = fold_errors(recipe, values, outcome, folds, grid)
-        while lambdas is None and len(more := _beyond(grid, errors, end)):
+        while lambdas is None and len(more := beyond(grid, errors, end)):
             further = fold_errors(recipe, values, outcome, folds, more)
             grid, errors = np.concatenate([grid, more]), np.hstack([errors, further])
         return summarise(recipe, values, outcome, folds, grid, errors)
@@ -145,10 +145,17 @@ def summarise(
     )
 
 
-def _beyond(grid: Array, errors: Array, end: float) -> Array:
-    """Return the grid's next power of ten, if the error is still falling at its end."""
-    before, last = errors[:, -2:].mean(axis=0)
-    if before - last <= STILL_FALLING * last or grid[-1] <= DEEPEST * end:
+def beyond(grid: Array, errors: Array, end: float) -> Array:
+    """Return the grid's next power of ten, if the error is still falling at its end.
+
+    It must be at its lowest there. A second dip, after the fits have begun to
+    interpolate, is nearly always luck.
+    """
+    mean = errors.mean(axis=0)
+    if (
+        mean[:-1].min() - mean[-1] <= STILL_FALLING * mean[-1]
+        or grid[-1] <= DEEPEST * end
+    ):
         return np.empty(0)
     step = grid[-1] / grid[-2]
     return grid[-1] * step ** np.arange(1, np.ceil(-1 / np.log10(step)) + 1)

@@ -154,3 +154,9 @@ def test_repeats_steady_the_curve_and_do_not_shrink_its_standard_error():
         (singles["se"] ** 2).mean() ** 0.5, rel=0.01
     )
     np.testing.assert_allclose(curve(folds[:5] * 3), singles.iloc[0])
+
+
+def test_the_grid_does_not_follow_a_second_dip():
+    world = qmib.draw_world(14)  # here that dip quadruples the error on fresh rows
+    error = qmib.cross_validate(world.X, world.y, groups=world.country).curve["mse"]
+    assert len(error) == 60 and error.min() < error.iloc[-1] < error.iloc[-2]
