@@ -122,7 +122,9 @@ def _ranks(
     scale[scale == 0] = 1  # a small design of signs can hold a constant column
     # A path stops at its first noise variable, so only the signals' rows are needed.
     signals = X[:, :most] - centre[:most]
-    rows = signals.T @ X
+    rows = np.empty((most, X.shape[1]))
+    rows[:, :most] = signals.T @ signals  # symmetric, so half of the work
+    np.matmul(signals.T, X[:, most:], out=rows[:, most:])
     rows *= 1 / (n * scale)
     errors = errors - errors.mean()
     effects = effect * (np.arange(most) < np.array(sparsities)[:, None])

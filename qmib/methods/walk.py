@@ -95,7 +95,7 @@ class _Basis:
     def add(self, j: int) -> Array:
         earlier, row = self.rows[: len(self.active)], self.rows[len(self.active)]
         np.subtract(self.correlations(j), earlier[:, j] @ earlier, out=row)
-        row /= math.sqrt(self.unexplained[j])
+        row *= 1 / math.sqrt(self.unexplained[j])
         self.unexplained -= row * row
         self.unexplained[j] = 0
         self.active.append(j)
@@ -122,8 +122,10 @@ class _Basis:
 
 def _largest(merit: Array, moments: Moments) -> int:
     j = int(merit.argmax())
-    (tied,) = (merit >= merit[j] * (1 - TIE)).nonzero()
-    return j if len(tied) == 1 or merit[j] <= 0 else moments.break_tie(tied)
+    tied = merit >= merit.item(j) * (1 - TIE)
+    if np.count_nonzero(tied) == 1 or merit[j] <= 0:
+        return j
+    return moments.break_tie(np.flatnonzero(tied))
 
 
 def _forward(moments: Moments, by_rss: bool) -> Iterator[Move]:
@@ -172,13 +174,17 @@ class _LeastAngle:
 
     def moves(self) -> Iterator[Move]:
         level, slope, signs = self.level, self.slope, self.signs
+        unexplained, floor = self.basis.unexplained, np.full_like(level, TIE)
         negligible = PERFECT * math.sqrt(self.moments.variance)
         lam = math.inf
         while True:
             # The λ at which each free column's covariance reaches ±λ.
             knots = np.abs(level)
-            knots[(knots < negligible) | (self.basis.unexplained < SPANNED)] = 0
-            knots /= np.maximum(self.weights - np.sign(level) * slope, TIE)
+            np.putmask(knots, (knots < negligible) | (unexplained < SPANNED), 0)
+            closing = np.sign(level)
+            closing *= slope
+            np.subtract(self.weights, closing, out=closing)
+            knots /= np.maximum(closing, floor, out=closing)
             if self.lasso and (m := len(self.basis.active)):
                 # The λ at which each shrinking coefficient reaches zero.
                 self.active = self.order[:m]
@@ -202,8 +208,8 @@ class _LeastAngle:
 
     def _enter(self, j: int, sign: int) -> None:
         m, row = len(self.basis.active), self.basis.add(j)
-        fitted = self.level[j] / row[j]
-        pull = (sign * self.weights[j] - self.slope[j]) / row[j]
+        fitted = self.level.item(j) / row.item(j)
+        pull = (sign * self.weights.item(j) - self.slope.item(j)) / row.item(j)
         self.coordinates[m] = fitted, pull
         daxpy(row, self.level, a=-fitted)  # level -= fitted * row, in place
         daxpy(row, self.slope, a=pull)
