@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from qmib.template.analysis import BAND, HALF_SAMPLES, Analysis
+from qmib.template.analysing.analysis import BAND, HALF_SAMPLES, Analysis
 
 PURPOSE = {
     "lasso": "the lasso, which gives a shortlist",

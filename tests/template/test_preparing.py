@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from qmib.template.preparing import prepare
+from qmib.template.preparing.table import prepare
 
 ROWS = 24
 

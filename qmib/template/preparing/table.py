@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.checks import as_list, is_constant
-from qmib.template.columns import recognise
 from qmib.template.limits import check_size
 from qmib.template.phrases import listed
-from qmib.template.predictors import category_note, code, doubts
-from qmib.template.rows import choose_rows
+from qmib.template.preparing.columns import recognise
+from qmib.template.preparing.predictors import category_note, code, doubts
+from qmib.template.preparing.rows import choose_rows
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from qmib.methods.engine.recipe import Problem, Recipe, mixture
 from qmib.methods.penalised import Fit
 from qmib.methods.resampling import half_samples, random_half
 from qmib.methods.validation import CrossValidation, cross_validate
-from qmib.template.preparing import Prepared
+from qmib.template.preparing.table import Prepared
 
 HALF_SAMPLES = 100
 BAND = 1.5  # a variable is borderline if it enters or leaves within this factor of λ

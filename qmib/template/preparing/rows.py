@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.template.columns import Columns, Named
 from qmib.template.phrases import listed
-from qmib.template.predictors import code
+from qmib.template.preparing.columns import Columns, Named
+from qmib.template.preparing.predictors import code
 
 MIN_ROWS = 10
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.methods.design import redundant_columns
-from qmib.template.columns import FEW_LEVELS, ID_NAME, Named
 from qmib.template.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.template.phrases import listed
+from qmib.template.preparing.columns import FEW_LEVELS, ID_NAME, Named
 
 # A predictor this correlated with the outcome may be the outcome by another name.
 NEARLY_OUTCOME = 0.98
