@@ -10,6 +10,7 @@ from .figures import plot_double_ranking as plot_double_ranking
 from .inference.conditional import lasso_inference as lasso_inference
 from .inference.covariance import covariance_test as covariance_test
 from .inference.double_ranking import double_ranking as double_ranking
+from .inference.effect import Effect as Effect, double_selection as double_selection
 from .inference.first_spurious import (
     first_spurious as first_spurious,
     predicted_rank as predicted_rank,
