@@ -49,8 +49,13 @@ def with_both_classes(y: Array, groups: Array | None, count: int, seed: int) -> 
     shuffled = np.random.default_rng(seed).permutation(len(has_0))
     order = np.lexsort([shuffled, has_1.astype(int) - has_0])
     fold = (order.argsort() % count)[codes]
+    return each_in_turn(fold)
+
+
+def each_in_turn(fold: Array) -> Folds:
+    """Hold out the rows of each number in ``fold``."""
     return [
-        (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)
+        (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)
     ]
 
 

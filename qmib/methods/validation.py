@@ -15,6 +15,7 @@ from qmib.methods.folds import Folds, make_folds, standard_error
 from qmib.methods.penalised import Fit, falling, fit_at, path_along
 
 ALPHAS = (0.1, 0.5, 0.9, 1.0)
+RULES = ("min", "1se")
 STILL_FALLING = 1e-4  # of the error, in the grid's last step
 DEEPEST = 1e-5  # of the default grid's last λ
 
@@ -42,7 +43,7 @@ class CrossValidation:
 
     def lam(self, rule: str = "min") -> float:
         """Return the λ that ``rule``, ``"min"`` or ``"1se"``, chooses."""
-        check_choice("rule", rule, ("min", "1se"))
+        check_choice("rule", rule, RULES)
         return self.lam_min if rule == "min" else self.lam_1se
 
     def fit(self, rule: str = "min") -> Fit:
@@ -138,11 +139,16 @@ def summarise(
     mean, se = errors.mean(axis=0), standard_error(errors, folds)
     columns = {recipe.loss.error_name: mean, "se": se}
     curve = pd.DataFrame(columns, pd.Index(grid, name="lam"))
-    lowest = mean.argmin()
-    choices = float(grid[lowest]), float(grid[mean <= (mean + se)[lowest]][0])
+    lam_min, lam_1se = (float(grid[choose(mean, se, rule)]) for rule in RULES)
     return CrossValidation(
-        recipe.penalty, recipe.alpha, curve, *choices, (recipe, values, y)
+        recipe.penalty, recipe.alpha, curve, lam_min, lam_1se, (recipe, values, y)
     )
+
+
+def choose(mean: Array, se: Array, rule: str) -> int:
+    """Return the place on a curve that ``rule`` picks."""
+    lowest = int(mean.argmin())
+    return lowest if rule == "min" else int((mean <= (mean + se)[lowest]).argmax())
 
 
 def beyond(grid: Array, errors: Array, end: float) -> Array:

@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from sklearn.datasets import load_breast_cancer
 
 import qmib
+from qmib.methods.engine import solver
 from tests.conftest import REFERENCE, TABLES
 from tests.methods.optimality import violation
 
@@ -118,3 +119,18 @@ def test_yearly_levels():
     y = X.pop("2015")
     fit = qmib.fit(X, y, 49_560)
     assert fit.coef[fit.selected].round(3).to_dict() == {"2014": 0.512, "2016": 0.487}
+
+
+@pytest.mark.parametrize("model", ["linear", "logistic"])
+@pytest.mark.parametrize("penalty", ["lasso", "elastic_net"])
+def test_solving_for_the_likeliest_columns_misses_none(model, penalty, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((60, 400)) + rng.standard_normal((60, 1)))
+    y = X[0] - X[1] + rng.standard_normal(60)
+    y = y if model == "linear" else y > 0
+    options = {"model": model, "terms": {"trio": [1, 2, 3]}, "keep": [9]}
+    whole = qmib.coefficient_path(X, y, penalty, **options)
+    monkeypatch.setattr(solver, "LARGE", 10)
+    np.testing.assert_allclose(
+        qmib.coefficient_path(X, y, penalty, **options), whole, atol=1e-5
+    )

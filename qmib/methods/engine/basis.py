@@ -84,7 +84,8 @@ class Basis:
         self.terms = np.r_[np.array(wide, dtype=int), terms.of_column[self._alone]]
         self.widths = np.ones(len(self.terms), dtype=int)
         self.widths[: len(wide)] = [T.shape[1] for _, T in blocks[1:]]
-        self.Q = np.ones((self.free + self.widths.sum(), len(Z)))
+        self.Q = np.empty((self.free + self.widths.sum(), len(Z)))
+        self.Q[0] = 1
         start = len(self.Q) - len(self._alone)
         self.Q[1:start] = np.vstack([T.T @ Z[:, columns].T for columns, T in blocks])
         self.Q[start:] = Z.T if len(self._alone) == Z.shape[1] else Z[:, self._alone].T

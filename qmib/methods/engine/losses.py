@@ -57,6 +57,10 @@ class Loss(ABC):
     def is_perfect(self, theta: Array) -> bool:
         """Say whether nothing is left to explain."""
 
+    def gradient(self, theta: Array) -> Array:
+        """Return the gradient at each row of ``theta``, straight from the residuals."""
+        return (self.predict(theta @ self.Q) - self.y) @ self.Q.T / self.n
+
     def hessian(self, point: Point, columns: Array) -> Array:
         root = self.root(point, columns)
         return root @ root.T
@@ -90,7 +94,7 @@ class Squared(Loss):
 
     def at(self, theta: Array) -> Point:
         if self.gram is None:
-            return Point(theta, (theta @ self.Q - self.y) @ self.Q.T / self.n)
+            return Point(theta, self.gradient(theta))
         return Point(theta, theta @ self.gram - self.covariances)
 
     def rise(self, old: Point, new: Point) -> float:

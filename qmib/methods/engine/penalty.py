@@ -37,6 +37,11 @@ class Penalty:
         self.threshold = alpha * self.weight * np.sqrt(self.width)
         self.ridge = (1 - alpha) * self.weight
 
+    def among(self, columns: Array) -> "Penalty":
+        """Return the penalty on the marked columns alone, which are whole terms."""
+        terms = columns[self.starts]
+        return Penalty(self.alpha, self.widths[terms], self.weight[self.starts][terms])
+
     def total(self, values: Array) -> Array:
         """Add ``values`` up within each term."""
         if not self.grouped:

@@ -14,15 +14,37 @@ from scipy.linalg.lapack import dgesv, dposv
 from qmib.checks import Array
 from qmib.methods.engine.exact import exact_path
 from qmib.methods.engine.losses import Loss, Point
-from qmib.methods.engine.penalty import Penalty, Slope
+from qmib.methods.engine.penalty import TINY, Penalty, Slope
 
 TOLERANCE = 1e-9  # on the slope, for an outcome of standard deviation 1
 ROUNDING = 1e-14
 MAX_STEPS = 2000
+LARGE = 600  # rows, and columns
 
 
 def solve(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
     """Return the minimum for each falling λ, in rows."""
+    if min(loss.Q.shape) < LARGE or penalty.alpha == 0:
+        return _solve_all(loss, penalty, lambdas)
+    # Most columns of a large table never enter. So solve for the likeliest, and add
+    # others until none is left that would move.
+    working, room = penalty.weight == 0, 100
+    gradient = null_fit(loss, penalty)[0].gradient
+    urge = penalty.length(gradient) / (penalty.threshold + TINY)
+    while True:
+        urge[working] = 0
+        working |= urge >= np.sort(urge)[-min(room, len(urge))]
+        path = np.zeros((len(lambdas), len(working)))
+        part = type(loss)(loss.Q[working], loss.y)
+        path[:, working] = _solve_all(part, penalty.among(working), lambdas)
+        pull = penalty.length(loss.gradient(path)) / lambdas[:, None]
+        urge = pull.max(axis=0) / (penalty.threshold + TINY)
+        if not (urge[~working] > 1).any():
+            return path
+        room = min(np.count_nonzero(urge[~working] > 0.8), 3 * working.sum())
+
+
+def _solve_all(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
     path = exact_path(loss, penalty, lambdas)
     if path is None:
         return np.array(list(_descend(loss, penalty, lambdas)))
@@ -45,14 +67,15 @@ def null_fit(loss: Loss, penalty: Penalty) -> tuple[Point, float]:
     free = penalty.weight == 0
     theta = np.zeros(len(free))
     theta[free] = unpenalised(type(loss)(loss.Q[free], loss.y))
-    point = loss.at(theta)
+    point = Point(theta, loss.gradient(theta))
     price = (penalty.weight * np.sqrt(penalty.width))[~free]
     return point, float((penalty.length(point.gradient)[~free] / price).max(initial=0))
 
 
 def _descend(loss: Loss, penalty: Penalty, lambdas: Array) -> Iterator[Array]:
     """Start each λ from the one before, in steps short enough to let few terms in."""
-    point, first_knot = null_fit(loss, penalty)
+    start, first_knot = null_fit(loss, penalty)
+    point = loss.at(start.theta)
     previous = first_knot / penalty.alpha if penalty.alpha else 0
     for lam in lambdas:
         while (previous := previous / 2) > lam:
