@@ -98,17 +98,21 @@ def double_selection(
         )
     fitted = least_squares(values[:, columns], outcome, level, codes).iloc[0]
     if np.isnan(fitted["estimate"]):
-        raise ValueError(
-            f"The effect of {of!r} cannot be estimated: it is constant, or its "
-            f"controls, {controls}, determine it exactly. Leave out any that was "
-            "computed from it."
+        Z = z_scores(values[:, columns])[0]
+        slopes = np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]
+        culprits = [names[j] for j in np.compress(np.abs(slopes) > 1e-6, columns[1:])]
+        why = (
+            f"{culprits} determine it exactly. Leave those out"
+            if culprits
+            else "it is constant"
         )
+        raise ValueError(f"The effect of {of!r} cannot be estimated: {why}.")
     if np.isnan(fitted["se"]):
         raise ValueError(
             f"The effect of {of!r} has no standard error, because all that is known of "
             f"it comes from one {'row' if clusters is None else 'cluster'}."
         )
-    return Effect(of, *fitted[["estimate", "se", "lower", "upper"]].tolist(), controls)
+    return Effect(of, **fitted.drop("p_value").to_dict(), controls=controls)
 
 
 def _plug_in_lasso(basis: Basis, target: Array, codes: Array) -> Array:

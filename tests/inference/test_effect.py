@@ -71,7 +71,7 @@ def test_the_last_step_is_least_squares_with_kept_controls_and_whole_terms():
     [
         (lambda X: X.drop(columns="d"), "name of a column of X, not 'd'"),
         (lambda X: X.assign(d=1), "it is constant"),
-        (lambda X: X.assign(d=X["x3"] - X["x4"]), r"'x3', 'x4'\], determine it"),
+        (lambda X: X.assign(d=X["x3"] - X["x4"]), r": \['x3', 'x4'\] determine it"),
         (lambda X: X.assign(d=np.eye(200)[0]), "comes from one row"),
     ],
 )
