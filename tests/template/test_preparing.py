@@ -153,7 +153,7 @@ def test_a_stray_word_names_its_cell(table: pd.DataFrame, name: str, kind: Any) 
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"growth": ["up", "down"] * 12}, "'growth' holds text"),
+        ({"growth": ["up", "down", "flat"] * 8}, "'growth' holds text.*3 values"),
         ({"growth": 2.0}, "'growth' is constant"),
         ({"growth": np.nan}, "no values"),
         ({"z": [1.0, -np.inf] * 12}, "'z' has infinite values: data row 2"),
@@ -190,3 +190,56 @@ def test_size_limits() -> None:
     long = pd.DataFrame({"y": rng.normal(size=len(towns)), "town": towns})
     with pytest.raises(ValueError, match="'town' alone gives 2,001"):
         prepare(long, "y")
+
+
+@pytest.mark.parametrize(
+    ("values", "yes"),
+    [
+        (["No", "Yes", "yes ", "Yes"], "Yes"),
+        ([True, True, False, True], "True"),
+        ([0, 1, 1, 1], "1"),
+        ([1, 2, 2, 2], "1"),
+        ([0, 100, 100, 100], "100"),
+        (["not hired", "hired", "hired", "hired"], "hired"),
+        (["stayed", "left", "stayed", "stayed"], "left"),
+    ],
+)
+def test_which_of_two_values_is_predicted(table, values, yes):
+    ready = prepare(table.assign(growth=values * 6), "growth")
+    assert ready.yes == yes and f"probability that it is {yes!r}" in ready.notes[1]
+    assert list(ready.y[:4]) == [str(v).strip().lower() == yes.lower() for v in values]
+
+
+def test_codes_with_no_order_are_no_outcome(table):
+    with pytest.raises(ValueError, match="categories with 3 values"):
+        prepare(table.assign(growth=[1, 2, 3] * 8), "growth", categories="growth")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_rounded_copy_is_recognised_and_a_near_relation_is_not(seed):
+    rng = np.random.default_rng(seed)
+    cm, dollars = rng.normal(170, 10, 60), rng.lognormal(10, 1, 60).round(2)
+    columns = {
+        "inches": (cm / 2.54).round(),
+        "cm": cm.round(1),
+        "dollars": dollars,
+        "euros": [float(f"{0.9137 * value:.3g}") for value in dollars],
+        "next_year": (cm + rng.normal(0, 0.5, 60)).round(1),
+    }
+    table = pd.DataFrame(columns).assign(y=rng.random(60))
+    assert list(prepare(table, "y").X) == ["cm", "dollars", "next_year"]
+    assert "euros" in prepare(table, "y", keep=["euros"]).X
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"keep": ["cost $"], "leave_out": ["cost $"]}, "cannot be in keep too"),
+        ({"effect_of": "growth"}, "is the outcome"),
+        ({"effect_of": "region"}, "'region' has 3"),
+        ({"keep": ["flat"]}, "as it is constant"),
+    ],
+)
+def test_roles_that_cannot_be_played(table, settings, message):
+    with pytest.raises(ValueError, match=message):
+        prepare(table.assign(region=list("abc") * 8, flat=1), "growth", **settings)

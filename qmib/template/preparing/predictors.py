@@ -1,93 +1,111 @@
 """Code the predictors as numbers, in the chosen rows, without repeating any."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.methods.design import redundant_columns
 from qmib.template.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.template.phrases import listed
-from qmib.template.preparing.columns import FEW_LEVELS, ID_NAME, Named
+from qmib.template.preparing.columns import ID_NAME, Named
+from qmib.template.preparing.copies import find_copies
+from qmib.template.preparing.values import FEW_LEVELS
 
 # A predictor this correlated with the outcome may be the outcome by another name.
 NEARLY_OUTCOME = 0.98
 
+# Each predictor's levels, with the reference first. A number has none.
+Levels = Mapping[Hashable, list[str]]
+
 
 @dataclass(frozen=True)
 class Coded:
-    """Predictors as floats.
+    """How each predictor is coded, in the table's order, and why any other is not."""
 
-    Attributes:
-        blocks: Each surviving predictor's columns, in the table's order.
-        references: Each category's reference level.
-        left_out: The reason why each other column is not there.
-    """
-
-    blocks: dict[Hashable, pd.DataFrame]
-    references: dict[Hashable, str]
+    levels: Levels
     left_out: dict[Hashable, str]
 
-    def to_frame(self) -> pd.DataFrame:
-        X = pd.concat(self.blocks.values(), axis=1)
-        if not X.columns.is_unique:
-            clash = X.columns[X.columns.duplicated()][0]
-            raise ValueError(
-                f"Coding makes a second column named {clash!r}. Rename one."
-            )
-        return X
 
+def code(predictors: Named, rows: Array, wanted: Collection[Hashable]) -> Coded:
+    """Decide the coding from the marked ``rows``, without constants or duplicates."""
+    chosen = {name: column[rows] for name, column in predictors.items()}
+    _check_coded_size(chosen)
+    distinct = {name: column.nunique() for name, column in chosen.items()}
 
-def code(predictors: Named, rows: Array) -> Coded:
-    """Code the marked ``rows``, which are complete, without constants or duplicates."""
-    # The fullest columns go first, so that they outlive their duplicates.
-    fullest = sorted(predictors, key=lambda name: -predictors[name].count())
-    complete = {name: predictors[name][rows] for name in fullest}
-    _check_coded_size(complete)
-    blocks: dict[Hashable, pd.DataFrame] = {}
-    references: dict[Hashable, str] = {}
+    def claim(name: Hashable) -> tuple[bool, int, int, int, str]:
+        """Of duplicates, the first in this order stays, wherever it is in the table."""
+        fullest, finest = -predictors[name].count(), -distinct[name]
+        return name not in wanted, fullest, finest, len(str(name)), str(name)
+
+    levels: dict[Hashable, list[str]] = {}
     left_out: dict[Hashable, str] = {}
     patterns: dict[bytes, Hashable] = {}
-    for name, column in complete.items():
-        if column.dtype == float:
-            blocks[name] = column.to_frame()
-            continue
-        codes, levels = column.factorize()
-        twin = patterns.setdefault(codes.tobytes(), name)
-        if len(levels) == 1:
+    for name in sorted(chosen, key=claim):
+        column = chosen[name]
+        if distinct[name] < 2:
             left_out[name] = "constant in the complete rows"
-        elif twin != name:
+        elif column.dtype == float:
+            levels[name] = []
+        elif (
+            twin := patterns.setdefault(column.factorize()[0].tobytes(), name)
+        ) != name:
             left_out[name] = f"a duplicate of {twin!r}"
         else:
-            blocks[name], references[name] = dummies(column)
-    if not blocks:
-        return Coded(blocks, references, left_out)
+            levels[name] = _levels(column)
 
-    labels = [(name, label) for name, block in blocks.items() for label in block]
-    values = np.hstack([block.to_numpy() for block in blocks.values()])
-    for j, earlier in redundant_columns(values).items():
-        name, label = labels[j]
-        left_out[label] = (
-            "constant in the complete rows"
-            if earlier is None
-            else f"a duplicate of {labels[earlier][1]!r}, perhaps in other units"
-        )
-        blocks[name] = blocks[name].drop(columns=[label])
-    kept = [name for name in predictors if name in blocks and not blocks[name].empty]
-    return Coded({name: blocks[name] for name in kept}, references, left_out)
+    # A category with more levels stays whole, even if one of them repeats a column.
+    single = [name for name in levels if len(levels[name]) <= 2]
+    if single:
+        values = encode(chosen, {name: levels[name] for name in single}).to_numpy()
+        for j, earlier in find_copies(filled(values)).items():
+            left_out[single[j]] = (
+                "constant in the complete rows"
+                if earlier is None
+                else f"a duplicate of {single[earlier]!r}, perhaps in other units"
+            )
+    return Coded({n: levels[n] for n in predictors if n not in left_out}, left_out)
 
 
-def dummies(column: pd.Series) -> tuple[pd.DataFrame, str]:
-    """Code text as 0/1 columns, and return them with the reference level.
-
-    The reference is the commonest level, so that comparisons with it are precise.
-    """
+def _levels(column: pd.Series) -> list[str]:
+    """The reference is the commonest level, so that comparisons with it are precise."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return list(column.cat.categories)
     counts = column.value_counts().sort_index()
-    reference = counts.idxmax()
-    coded = pd.get_dummies(column, dtype=float).drop(columns=reference)
-    return coded.add_prefix(f"{column.name}="), reference
+    return [counts.idxmax(), *counts.index.drop(counts.idxmax())]
+
+
+def dummy_names(name: Hashable, levels: list[str]) -> list[Hashable]:
+    return [f"{name}={level}" for level in levels[1:]] or [name]
+
+
+def encode(columns: Named, coding: Levels) -> pd.DataFrame:
+    """Return the predictors as floats. A gap, or a level not listed, is missing."""
+    blocks, names = [], []
+    for name, levels in coding.items():
+        names += dummy_names(name, levels)
+        if levels:
+            place = pd.Index(levels).get_indexer(columns[name])[:, None]
+            blocks.append(
+                np.where(place < 0, np.nan, place == np.arange(1, len(levels)))
+            )
+        else:
+            blocks.append(columns[name].to_numpy(dtype=float))
+    X = pd.DataFrame(np.column_stack(blocks), columns[name].index, names)
+    if not X.columns.is_unique:
+        clash = X.columns[X.columns.duplicated()][0]
+        raise ValueError(f"Coding makes a second column named {clash!r}. Rename one.")
+    return X
+
+
+def filled(values: Array, known: Array | None = None) -> Array:
+    """Put in each gap the mean of its column, in ``known`` rows if they are given."""
+    if not (gaps := np.isnan(values)).any():
+        return values
+    known = values if known is None else known
+    count = np.maximum((~np.isnan(known)).sum(axis=0), 1)
+    return np.where(gaps, np.nansum(known, axis=0) / count, values)
 
 
 def _check_coded_size(predictors: Named) -> None:
@@ -106,12 +124,10 @@ def _check_coded_size(predictors: Named) -> None:
         )
 
 
-def category_note(column: pd.Series, reference: str) -> str:
-    levels = sorted(column.unique())
-    others = [level for level in levels if level != reference]
+def category_note(name: Hashable, levels: list[str]) -> str:
     note = (
-        f"Coded {column.name!r} as 0/1 columns that compare {listed(others, 6)} "
-        f"with the reference level, {reference!r}."
+        f"{name!r} is a category, which enters or leaves whole. Its coefficients "
+        f"compare {listed(levels[1:], 6)} with the reference level, {levels[0]!r}."
     )
     if len(levels) > FEW_LEVELS:
         note += " If it says which rows belong together, name it as the group instead."
@@ -123,14 +139,18 @@ def category_note(column: pd.Series, reference: str) -> str:
     return note
 
 
-def doubts(X: pd.DataFrame, y: pd.Series) -> list[str]:
-    """Point out predictors that were kept but probably should not be."""
-    notes = []
+def doubts(X: pd.DataFrame, y: pd.Series, trending: bool) -> list[str]:
+    """Point out predictors that were kept but probably should not be.
+
+    Over time, unrelated trends are highly correlated, so only a perfect match counts.
+    """
+    notes, limit = [], 1 - 1e-9 if trending else NEARLY_OUTCOME
+    X = pd.DataFrame(filled(X.to_numpy()), columns=X.columns)
     # Ranks also catch a transformed outcome, such as its logarithm.
     linear, ranked = _correlations(X, y), _correlations(X.rank(), y.rank())
     for name, r, rank_r in zip(X.columns, linear, ranked, strict=True):
-        kind, value = ("", r) if abs(r) >= NEARLY_OUTCOME else ("rank ", rank_r)
-        if abs(value) >= NEARLY_OUTCOME:
+        kind, value = ("", r) if abs(r) >= limit or trending else ("rank ", rank_r)
+        if abs(value) >= limit:
             notes.append(
                 f"Predictor {name!r} is nearly the outcome itself ({kind}correlation "
                 f"{value:.3f}). It was kept, and may crowd out the others. If it "

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.template.phrases import listed
+from qmib.template.phrases import listed, number
 from qmib.template.preparing.columns import Columns, Named
 from qmib.template.preparing.predictors import code
+from qmib.template.preparing.roles import Roles
 
 MIN_ROWS = 10
+MANY = 0.1  # the share of rows lost at which filling gaps is offered
 
 
 @dataclass(frozen=True)
@@ -19,60 +21,75 @@ class Rows:
 
     Attributes:
         complete: Marks them.
-        predictors: The columns in which they are complete.
+        predictors: The columns that remain candidates.
         left_out: Columns that would have cost rows and added nothing, with the reason.
-        note: What was dropped, and how to get some of it back.
+        notes: What was dropped, and how to get some of it back.
     """
 
     complete: Array
     predictors: Named
     left_out: dict[Hashable, str]
-    note: str
+    notes: list[str]
 
 
-def choose_rows(columns: Columns) -> Rows:
-    """Drop the rows with a gap, unless it is in a constant or a duplicate."""
+def choose_rows(columns: Columns, roles: Roles, fill_gaps: bool) -> Rows:
+    """Drop the rows with a gap, unless it is in a constant or a duplicate.
+
+    With ``fill_gaps``, only a gap in the outcome, group or time costs its row.
+    """
     predictors, required = dict(columns.predictors), columns.required
+    usable = int((~_gaps(required).any(axis=1)).sum())
+    offer = f"With fill_gaps=True, {usable:,} rows would be used."
     left_out: dict[Hashable, str] = {}
     while True:
-        gaps = pd.DataFrame(
-            {name: c.isna().to_numpy() for name, c in (required | predictors).items()}
-        )
+        gaps = _gaps(required if fill_gaps else required | predictors)
         complete = ~gaps.any(axis=1).to_numpy()
+        note = _rows_note(gaps, [*required, *roles.wanted])
         if complete.sum() < MIN_ROWS:
             raise ValueError(
                 f"At least {MIN_ROWS} complete rows are needed, but the table has "
-                f"{complete.sum()}. {_rows_note(gaps, required)}"
+                f"{complete.sum()}. {note} {offer * (usable >= MIN_ROWS)}".strip()
             )
-        if not (costly := _costly(predictors, gaps, complete)):
+        if fill_gaps or not (costly := _costly(predictors, gaps, complete, roles)):
             break
         left_out |= costly
         predictors = {n: c for n, c in predictors.items() if n not in costly}
 
-    note, y = _rows_note(gaps, required), columns.outcome
+    y = columns.outcome
     if y[~complete].count():
         note += (
             f" The results describe the complete rows only: the outcome averages "
-            f"{y[complete].mean():.3g} in them, and {y[~complete].mean():.3g} in the "
-            "others."
+            f"{number(y[complete].mean())} in them, and {number(y[~complete].mean())} "
+            "in the others."
         )
-    return Rows(complete, predictors, left_out, note)
+    notes = [note]
+    if fill_gaps and (gappy := int(_gaps(predictors)[complete].any(axis=1).sum())):
+        notes = [note] * (not complete.all()) + [
+            f"{gappy:,} of the {complete.sum():,} rows have gaps in their predictors. "
+            "Each gap is given its column's average in the rows that the model is "
+            "fitted to, in every fold afresh. That suits prediction, but it blurs the "
+            "coefficients."
+        ]
+    elif complete.sum() < (1 - MANY) * usable:
+        notes.append(f"{offer} Each gap is then filled in, which suits prediction.")
+    return Rows(complete, predictors, left_out, notes)
+
+
+def _gaps(columns: Named) -> pd.DataFrame:
+    return pd.DataFrame({name: c.isna().to_numpy() for name, c in columns.items()})
 
 
 def _costly(
-    predictors: Named, gaps: pd.DataFrame, complete: Array
+    predictors: Named, gaps: pd.DataFrame, complete: Array, roles: Roles
 ) -> dict[Hashable, str]:
     """Name the predictors with many gaps that add nothing in the complete rows."""
-    counts = gaps[list(predictors)].sum().sort_values(kind="stable")
+    counts = gaps[list(predictors)].sum()
     if not counts.any():
         return {}
-    coded = code(predictors, complete)
-    useless = counts[[name not in coded.blocks for name in counts.index]]
+    useless = code(predictors, complete, roles.wanted).left_out
+    most = max((counts[name] for name in useless), default=0)
     # Only the worst go now: with more rows back, the others may be of use after all.
-    return {
-        name: coded.left_out.get(name, "a duplicate of other predictors")
-        for name in useless.index[useless > useless.max() / 2]
-    }
+    return {name: why for name, why in useless.items() if counts[name] > most / 2}
 
 
 def _rows_note(gaps: pd.DataFrame, required: Collection[Hashable]) -> str:
@@ -81,7 +98,8 @@ def _rows_note(gaps: pd.DataFrame, required: Collection[Hashable]) -> str:
     kept = len(gaps) - lost
     if not lost:
         return f"All {kept:,} rows are complete."
-    counts = gaps.sum().sort_values(ascending=False, kind="stable")
+    counts = gaps.sum().sort_index(key=lambda names: names.map(str))
+    counts = counts.sort_values(ascending=False, kind="stable")
     counts = counts[counts > 0]
     worst = ", ".join(f"{name!r} ({count:,})" for name, count in counts[:5].items())
     note = (

@@ -1,15 +1,23 @@
 """Turn a reader's table into predictors and an outcome, and say what was done."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
-from qmib.checks import as_list, is_constant
+from qmib.checks import as_list, check_count, is_constant
 from qmib.template.limits import check_size
 from qmib.template.phrases import listed
-from qmib.template.preparing.columns import recognise
-from qmib.template.preparing.predictors import category_note, code, doubts
+from qmib.template.preparing.columns import Columns, recognise
+from qmib.template.preparing.predictors import (
+    Levels,
+    category_note,
+    code,
+    doubts,
+    dummy_names,
+    encode,
+)
+from qmib.template.preparing.roles import Roles
 from qmib.template.preparing.rows import choose_rows
 
 
@@ -18,12 +26,18 @@ class Prepared:
     """A table that is ready for the lasso.
 
     Attributes:
-        X: The predictors, as floats, in the complete rows.
+        X: The predictors, as floats, in the rows to be used. It has gaps only if they
+            are to be filled in.
         y: The outcome, as floats, with the same index.
         groups: Each row's group, or None.
         time: Each row's time, as values that sort in order, or None.
         rows_read: The number of rows before any were dropped.
         notes: What was done, in plain sentences.
+        yes: The value that is coded 1, if the outcome has only two.
+        levels: Each category's levels, with the reference first.
+        keep, effect_of, lags: As given to :func:`prepare`.
+        time_columns: The columns that ``time`` was read from.
+        time_named: Whether the reader named the time, and so asked about change.
     """
 
     X: pd.DataFrame
@@ -32,6 +46,21 @@ class Prepared:
     time: pd.Series | None
     rows_read: int
     notes: list[str]
+    yes: str | None = None
+    levels: Levels = field(default_factory=dict)
+    keep: list[Hashable] = field(default_factory=list)
+    effect_of: Hashable | None = None
+    lags: int = 0
+    time_columns: list[Hashable] = field(default_factory=list)
+    time_named: bool = True
+
+    @property
+    def terms(self) -> dict[Hashable, list[Hashable]]:
+        """Each predictor's columns in ``X``: a category's dummies, or itself."""
+        dummies = {name: dummy_names(name, own) for name, own in self.levels.items()}
+        owner = {column: name for name, own in dummies.items() for column in own}
+        names = dict.fromkeys(owner.get(column, column) for column in self.X)
+        return {name: dummies.get(name, [name]) for name in names}
 
 
 def prepare(
@@ -41,62 +70,109 @@ def prepare(
     leave_out: Collection[str] = (),
     group: str | None = None,
     time: str | None = None,
+    categories: Collection[str] = (),
+    keep: Collection[str] = (),
+    effect_of: str | None = None,
+    lags: int = 0,
+    fill_gaps: bool = False,
+    independent: Collection[str] = (),
 ) -> Prepared:
     """Choose the usable rows and columns of a table, and code its categories.
 
-    Identifiers, dates, constants, empty columns and duplicates are left out, and
-    cost no rows. Rows with a missing value in any other column are dropped.
+    Identifiers, dates, constants, empty columns and duplicates are left out, and cost
+    no rows. Rows with a missing value in any other column are dropped. A column that
+    looks like units or periods, and on which the outcome depends, becomes the group or
+    the time even if it is in ``leave_out``. The notes say so.
 
     Args:
         table: One row for each observation. It is not changed.
-        outcome: The name of the numeric column to explain.
+        outcome: The column to explain: numbers, or any two values.
         leave_out: Names of columns that are not to be predictors.
         group: The column that says which rows belong together, such as a country.
         time: The column that orders the rows: numbers, dates, or text such as
-            2001-07-31, 2001-07 or 2001Q3.
+            2001-07-31, 2001-07 or 2001Q3. With ``group``, the table is a panel.
+        categories: Columns whose numbers are only codes.
+        keep: Controls that stay in the model, with no penalty.
+        effect_of: The variable whose effect is the question, if there is one.
+        lags: With ``time``, how many earlier periods of each column to offer too.
+        fill_gaps: Whether to fill gaps in the predictors, and so keep their rows.
+        independent: Columns that must not be taken for units or periods.
 
     Returns:
         The predictors, outcome, groups and times, with notes on what was done.
 
     Raises:
         ValueError: If a name is not in the table, a cell cannot be used, the outcome
-            is text or constant, fewer than 10 rows are complete, or the table is
-            too large.
+            is constant or has more than two unordered values, fewer than 10 rows are
+            complete, or the table is too large.
     """
     check_size(*table.shape)
-    unwanted = as_list(leave_out)
-    columns = recognise(table, outcome, unwanted, group, time)
-    chosen = choose_rows(columns)
+    check_count("lags", lags, least=0)
+    several = (as_list(names) for names in (leave_out, categories, keep, independent))
+    roles = Roles(outcome, group, time, effect_of, *several)
+    columns = recognise(table, roles)
+    if lags and columns.times is None:
+        raise ValueError("lags needs the rows' order: name its column as time.")
+    chosen = choose_rows(columns, roles, fill_gaps)
     rows = chosen.complete
-    coded = code(chosen.predictors, rows)
+    coded = code(chosen.predictors, rows, roles.wanted)
 
-    left_out = _left_out_notes(columns.left_out | chosen.left_out | coded.left_out)
-    if not coded.blocks:
-        raise ValueError(" ".join(["No predictors are left.", *left_out]))
-    X, y = coded.to_frame(), columns.outcome[rows]
+    left_out = columns.left_out | chosen.left_out | coded.left_out
+    if effect_of in left_out:
+        raise ValueError(
+            f"{effect_of!r} has no effect to find: it is {left_out[effect_of]}."
+        )
+    if not coded.levels:
+        raise ValueError(
+            " ".join(["No predictors are left.", *_left_out_notes(left_out)])
+        )
+    X, y = encode(chosen.predictors, coded.levels)[rows], columns.outcome[rows]
     if is_constant(y.to_numpy()):
         raise ValueError(f"The outcome {outcome!r} is constant in the complete rows.")
 
-    notes = [chosen.note]
-    if unwanted:
-        notes.append(f"Left out as you asked: {listed(unwanted)}.")
-    for role, name in (("groups", group), ("orders", time)):
-        if name is not None:
-            notes.append(f"Column {name!r} {role} the rows and is not a predictor.")
-    notes += left_out
-    notes += [
-        category_note(chosen.predictors[name][rows], coded.references[name])
-        for name in coded.blocks
-        if name in coded.references
-    ]
+    levels = {name: own for name, own in coded.levels.items() if own}
+    notes = [*chosen.notes, *_role_notes(roles, columns), *_left_out_notes(left_out)]
+    notes += [category_note(name, own) for name, own in levels.items()]
     return Prepared(
         X=X,
         y=y,
         groups=None if columns.groups is None else columns.groups[rows],
         time=None if columns.times is None else columns.times[rows],
         rows_read=len(table),
-        notes=notes + doubts(X, y),
+        notes=notes + doubts(X, y, trending=columns.times is not None),
+        yes=columns.yes,
+        levels=levels,
+        keep=[name for name in roles.keep if name in coded.levels],
+        effect_of=effect_of,
+        lags=lags,
+        time_columns=columns.time_columns,
+        time_named=time is not None,
     )
+
+
+def _role_notes(roles: Roles, columns: Columns) -> list[str]:
+    notes = []
+    if columns.yes is not None:
+        notes.append(
+            f"The outcome {roles.outcome!r} has two values. The model predicts the "
+            f"probability that it is {columns.yes!r}."
+        )
+    if roles.leave_out:
+        notes.append(f"Left out as you asked: {listed(roles.leave_out)}.")
+    groups = [] if columns.groups is None else [columns.groups.name]
+    for names, given, verb, kind, setting in (
+        (groups, roles.group, "groups", "a unit that repeats", "group"),
+        (columns.time_columns, roles.time, "orders", "the period", "time"),
+    ):
+        if given is not None:
+            notes.append(f"Column {given!r} {verb} the rows and is not a predictor.")
+        if found := [name for name in names if name != given]:
+            notes.append(
+                f"The outcome depends on {kind} ({listed(found)}), so "
+                f"the rows are not independent. That column is used as the {setting}, "
+                f"and is not a predictor. If that is wrong, pass independent={found!r}."
+            )
+    return notes
 
 
 def _left_out_notes(left_out: dict[Hashable, str]) -> list[str]:

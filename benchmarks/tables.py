@@ -1,0 +1,131 @@
+"""Simulated tables of the kinds that readers bring. With ``effect`` 0, all is noise.
+
+Each function returns a table with the outcome ``y``, and the settings for ``prepare``.
+Otherwise ``x0`` has that effect, and ``x1`` half of it.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.signal import lfilter
+from scipy.special import expit
+
+from qmib.checks import Array
+
+Drawn = tuple[pd.DataFrame, dict[str, Any]]
+
+
+def _table(values: Array, effect: float) -> pd.DataFrame:
+    """Make the last column the outcome's error."""
+    X = pd.DataFrame(values[:, :-1]).add_prefix("x")
+    return X.assign(y=effect * (X["x0"] + X["x1"] / 2) + values[:, -1])
+
+
+def _answers(rng: Generator, table: pd.DataFrame, base: float = 0) -> pd.DataFrame:
+    says_yes = rng.random(len(table)) < expit(base + 1.5 * table["y"])
+    return table.assign(y=np.where(says_yes, "Yes", "No"))
+
+
+def cross_section(rng: Generator, effect: float, n: int = 100, p: int = 15) -> Drawn:
+    values = rng.standard_normal((n, p + 1))
+    values[:, :-1] += 0.6 * rng.standard_normal((n, 1))
+    sector = rng.choice(list("ABCDE"), n)
+    return _table(values, effect).assign(sector=sector), {}
+
+
+def yes_or_no(rng: Generator, effect: float, base: float = 0) -> Drawn:
+    table, settings = cross_section(rng, effect, n=200, p=10)
+    return _answers(rng, table, base), settings
+
+
+def series(
+    rng: Generator,
+    effect: float,
+    memory: float = 1,
+    drift: float = 0,
+    season: float = 0,
+    noise: float = 0,
+    n: int = 100,
+) -> Drawn:
+    """Autoregressions, which with ``memory`` 1 are random walks."""
+    values = lfilter([1], [1, -memory], rng.standard_normal((n, 11)), axis=0)
+    values += drift * np.arange(n)[:, None] * rng.uniform(0.5, 1.5, 11)
+    values += season * np.sin(np.arange(n)[:, None] * np.pi / 6 + rng.uniform(0, 6, 11))
+    values += noise * rng.standard_normal((n, 11))
+    return _table(values, effect).assign(month=np.arange(n)), {"time": "month"}
+
+
+def growth(rng: Generator, effect: float) -> Drawn:
+    """The outcome's changes follow the predictors' levels."""
+    table, settings = series(rng, effect, memory=0.3)
+    return table.assign(y=table["y"].cumsum()), settings
+
+
+def spells(rng: Generator, effect: float) -> Drawn:
+    table, settings = series(rng, effect, memory=0.8, n=200)
+    return table.assign(y=table["y"] > 0), settings
+
+
+def panel(
+    rng: Generator,
+    effect: float,
+    memory: float = 0,
+    missing: float = 0,
+    firms: int = 40,
+    years: int = 8,
+) -> Drawn:
+    """Every column has its own level for each firm, and its own shock for each year."""
+    own = lfilter([1], [1, -memory], rng.standard_normal((firms, years, 11)), axis=1)
+    own += rng.standard_normal((firms, 1, 11)) + rng.standard_normal((years, 11))
+    firm, year = np.divmod(np.arange(firms * years), years)
+    table = _table(own.reshape(-1, 11), effect).assign(firm=firm, year=2001 + year)
+    founded = rng.integers(0, int(1 + 2 * missing * years), firms)
+    return table[year >= founded[firm]], {"group": "firm", "time": "year"}
+
+
+def panel_of_answers(rng: Generator, effect: float) -> Drawn:
+    table, settings = panel(rng, effect, firms=60)
+    return _answers(rng, table), settings
+
+
+def unnamed(draw: Callable[..., Drawn], rng: Generator, effect: float) -> Drawn:
+    """The reader leaves out what should have been the group and the time."""
+    table, settings = draw(rng, effect)
+    return table, {"leave_out": list(settings.values())}
+
+
+def pooled(rng: Generator, effect: float) -> Drawn:
+    """A new sample in each year."""
+    own = rng.standard_normal((40, 6, 11)) + rng.standard_normal((6, 11))
+    table = _table(own.reshape(-1, 11), effect)
+    return table.assign(year=np.tile(range(2001, 2007), 40)), {"time": "year"}
+
+
+KINDS: dict[str, Callable[[Generator, float], Drawn]] = {
+    "cross-section": cross_section,
+    "40 rows, 60 columns": partial(cross_section, n=40, p=60),
+    "yes or no": yes_or_no,
+    "rarely yes": partial(yes_or_no, base=-3),
+    "random walks": series,
+    "random walks, 40 periods": partial(series, n=40),
+    "random walks with drift": partial(series, drift=0.5),
+    "random walks seen through noise": partial(series, noise=4),
+    "persistent series": partial(series, memory=0.6),
+    "trends": partial(series, memory=0.2, drift=0.03),
+    "seasons": partial(series, memory=0.2, season=1.5),
+    "changes that follow levels": growth,
+    "spells of yes or no": spells,
+    "random walks, time not named": partial(unnamed, series),
+    "panel": panel,
+    "panel of 2 years": partial(panel, firms=100, years=2),
+    "panel of 8 firms": partial(panel, firms=8, years=30, memory=0.5),
+    "unbalanced panel": partial(panel, missing=0.3),
+    "panel of random walks": partial(panel, memory=1),
+    "panel of yes or no": panel_of_answers,
+    "panel, neither column named": partial(unnamed, panel),
+    "new sample each year": pooled,
+}

@@ -1,0 +1,67 @@
+"""Put times in order, however they are written."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.template.preparing.values import finite, name_cell, tidy_text
+
+ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?"
+OTHER_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?: \d\d?:\d\d.*)?"
+PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
+DAY = 86_400_000  # on the clock, which counts dates in milliseconds
+PARTS_OF_A_YEAR = {"quarter": 4, "qtr": 4, "month": 12}
+
+
+def read_times(table: pd.DataFrame, names: Sequence[Hashable]) -> pd.Series:
+    """Read one time column, or a year and the quarter or month within it."""
+    times = orderable(table[names[0]])
+    for name in names[1:]:
+        times = times + (table[name] - 1) / PARTS_OF_A_YEAR[str(name).lower()]
+    return times.rename(" and ".join(map(str, names)) if names[1:] else names[0])
+
+
+def orderable(column: pd.Series) -> pd.Series:
+    """Return times that sort in the right order, or refuse to guess the order."""
+    if column.dtype.kind in "iuf":
+        finite(column.astype(float))
+        return column
+    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    if ordered or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        return column
+
+    text = tidy_text(column)
+    # Read the whole column in the way that its first value is written.
+    first = next(iter(text.dropna()), "")
+    times = pd.to_numeric(text, errors="coerce")
+    if re.fullmatch(ISO_DATE, first):
+        dates = text.where(text.str.fullmatch(ISO_DATE).eq(True))
+        times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
+        times = times.dt.tz_localize(None)
+    for frequency, pattern in PERIODS.items():
+        if re.fullmatch(pattern, first):
+            parts = text.str.extract(f"^{pattern}$")
+            joined = parts[0] + ("Q" if frequency == "Q" else "-") + parts[1]
+            times = joined.astype(f"period[{frequency}]").rename(column.name)
+    unread = text.notna() & times.isna()
+    if unread.any():
+        raise ValueError(
+            f"The order of the time column {column.name!r} is not clear: "
+            f"{name_cell(text, unread)}. Write every value in one way: as a number, "
+            "or like 2001-07-31, 2001-07 or 2001Q3."
+        )
+    return times
+
+
+def clock(times: pd.Series) -> Array:
+    """Return times that have no gaps as floats, in the same order and proportions."""
+    if isinstance(times.dtype, pd.CategoricalDtype):
+        return times.cat.codes.to_numpy(dtype=float)
+    if isinstance(times.dtype, pd.PeriodDtype):
+        times = times.dt.to_timestamp()
+    if times.dtype.kind in "mM":
+        return times.dt.as_unit("ms").astype("int64").to_numpy(dtype=float)
+    return np.asarray(times, dtype=float)
