@@ -25,7 +25,9 @@ def run() -> None:
         book, first = Path(folder, "now"), Path(folder, "first")
         new_project(book)
         cold, unchanged = build(book), build(book)
-        with (book / "qmib/template/report.py").open("a", encoding="utf-8") as file:
+        with (book / "qmib/template/reporting/report.py").open(
+            "a", encoding="utf-8"
+        ) as file:
             file.write("# An edit.\n")
         edited = build(book)
         print(f"Build: cold {cold:.0f} s")

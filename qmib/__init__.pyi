@@ -44,5 +44,5 @@ from .methods.validation import (
 from .template.analysing.analysis import Analysis as Analysis
 from .template.preparing.table import Prepared as Prepared, prepare as prepare
 from .template.reading.table import read_table as read_table
-from .template.report import Report as Report
+from .template.reporting.report import Report as Report
 from .worlds import World as World, draw_world as draw_world

@@ -118,14 +118,23 @@ def plot_validation(cv: "CrossValidation", ax: Axes) -> None:
 
 
 def plot_frequency(
-    frequency: pd.Series, ax: Axes, kind: pd.Series | None = None
+    frequency: pd.Series,
+    ax: Axes,
+    kind: pd.Series | None = None,
+    chosen: Sequence[Hashable] | None = None,
 ) -> None:
-    """Draw how often each variable was selected, the most frequent at the top."""
+    """Draw how often each variable was selected, the most frequent at the top.
+
+    Points are styled by ``kind``, or else are hollow unless they are among ``chosen``.
+    """
     frequency = frequency.sort_values(ascending=False, kind="stable")
     places = np.arange(len(frequency))
     ax.hlines(places, 0, frequency, color=CL["faint"], lw=1)
     if kind is None:
         ax.plot(frequency, places, "o", color=CL["blue"], clip_on=False)
+        if chosen is not None:
+            hollow = ~frequency.index.isin(chosen)
+            ax.plot(frequency[hollow], places[hollow], "wo", ms=3, clip_on=False)
     else:
         for name, marker in MARKER.items():
             mine = (kind[frequency.index] == name).to_numpy()

@@ -3,5 +3,5 @@
 1. ``reading`` reads it.
 2. ``preparing`` recognises each column, chooses the rows and codes the predictors.
 3. ``analysing`` fits and checks.
-4. ``report`` puts the results into words.
+4. ``reporting`` puts the results into words.
 """

@@ -10,11 +10,13 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import cross_val_score
 
 import qmib
+from benchmarks.tables import panel
 from plotstyle import Prose
 from scripts.cells import CELL
 from scripts.outputs import ROOT
 
 PAGE = (ROOT / "chapters/regularisation/report.md").read_text(encoding="utf-8")
+WALKS = ":::{exercise} Ten walks"  # from here on, the page has its own data
 ODD = "$a_1$ <b>"
 
 
@@ -44,11 +46,12 @@ def run_page(tmp_path, monkeypatch):
 
     def run(rows, **settings):
         rows.to_csv(tmp_path / "mine.csv", index=False, sep=";", decimal=",")
-        first, *rest = (found[2] for found in CELL.finditer(PAGE))
+        first, *rest = (found[2] for found in CELL.finditer(PAGE[: PAGE.index(WALKS)]))
         shown = []
         names = {"display": shown.append, "shown": shown}
         exec(first, names)
-        names |= {"FILE": tmp_path / "mine.csv", "OUTCOME": "y", "GROUP": None}
+        names |= {"FILE": tmp_path / "mine.csv", "OUTCOME": "y"}
+        names |= {"GROUP": None, "EFFECT_OF": None}
         roles = {settings.get("GROUP"), settings.get("TIME")}
         names |= {"LEAVE_OUT": sorted({"firm", "year"} - roles), **settings}
         for cell in rest:
@@ -84,7 +87,7 @@ def test_the_page_describes_what_was_done(run_page, settings, words):
 def test_more_predictors_than_rows(run_page):
     report = run_page(table(n=25, p=60))["report"]
     assert report.coefficients().index[0] == ODD
-    assert "ridge stands in" in report.ranking()
+    assert "is not used" in report.ranking() and "suspect" not in report.coefficients()
     assert "needs 60 complete rows, and there are 25" in report.split()
 
 
@@ -125,17 +128,18 @@ def test_the_estimating_half_has_no_say_in_the_selection():
 
 
 def test_unusable_settings():
-    with pytest.raises(ValueError, match="not both"):
-        analyse(table(), group="firm", time="year")
+    with pytest.raises(ValueError, match="lags needs the rows' order"):
+        qmib.prepare(table(), "y", lags=1)
     with pytest.raises(ValueError, match="only 3 groups"):
         analyse(table().assign(firm=np.arange(120) % 3), group="firm")
 
 
 def test_the_benchmark_is_the_mean_of_the_training_rows():
     analysis = analyse(table())
-    scoring = {"cv": analysis.folds(), "scoring": "neg_mean_squared_error"}
+    folds = [fold for folds in analysis.tuning.shuffles for fold in folds]
+    scoring = {"cv": folds, "scoring": "neg_mean_squared_error"}
     scores = cross_val_score(
-        DummyRegressor(), analysis.data.X, analysis.data.y, **scoring
+        DummyRegressor(), analysis.sample.X, analysis.sample.y, **scoring
     )
     assert analysis.error_of_the_mean == pytest.approx(-scores.mean())
 
@@ -150,7 +154,11 @@ def test_the_words_follow_the_numbers():
     assert f"exclude zero: {ODD}." in report.split()
     # The true R² is 80%.
     assert 65 < int(re.search(r"a fall of (\d+)%", report.validation())[1]) < 85
-    assert "no clear gain" in qmib.Report(analyse(table(effect=0))).validation()
+    assert f"It relies on {ODD}." in report.answer()
+    assert report.coefficients()["suspect"].to_dict() == {ODD: "no"}
+    nothing = qmib.Report(analyse(table(effect=0)))
+    assert "no clear gain" in nothing.validation() and "a fall" not in nothing.methods()
+    assert nothing.answer().startswith("There is no clear evidence")
 
 
 def test_copies_of_a_row_within_its_group_add_no_information():
@@ -158,3 +166,27 @@ def test_copies_of_a_row_within_its_group_add_no_information():
     once, thrice = (analyse(pd.concat([rows] * n), group="firm") for n in (1, 3))
     pd.testing.assert_series_equal(once.frequency, thrice.frequency)
     pd.testing.assert_frame_equal(once.split, thrice.split)
+    assert once.gain.lower == pytest.approx(thrice.gain.lower)
+
+
+def test_the_page_leads_with_the_effect_on_a_yes_or_no(run_page):
+    rows = table().assign(sector=list("ABC") * 40)
+    rows["y"] = np.where(rows["y"] + 3 * (rows["sector"] == "B") > 1, "Yes", "no")
+    report = run_page(rows, EFFECT_OF=ODD, KEEP=["x1"])["report"]
+    for text in (report.answer(), report.methods()):
+        assert text.startswith(f"Each extra unit of {ODD} goes with")
+        assert "percentage points in the probability that y is Yes" in text
+    assert "For this to be a cause" in report.answer()
+    assert re.search("log loss.*base rate.*AUC", report.methods())
+    assert re.search(r"The fit kept \d: [^.]*sector[ ,.]", report.methods())
+    assert "sector=" not in report.answer() + report.stability() + report.path()
+
+
+def test_the_page_on_a_panel_with_gaps_and_lags(run_page):
+    rows, _ = panel(np.random.default_rng(0), 1)
+    rows.loc[::9, "x1"] = np.nan
+    names = run_page(rows, GROUP="firm", TIME="year", LAGS=1, FILL_GAPS=True)
+    assert names["analysis"].gain.lower > 0
+    assert re.search(
+        "own average.*gaps filled.*each firm whole and", names["report"].methods()
+    )

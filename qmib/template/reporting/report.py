@@ -1,19 +1,13 @@
-"""An analysis in words. Every sentence is filled in from what was actually done."""
+"""The report's paragraphs, in the order of the checklist."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
 
-from qmib.template.analysing.analysis import BAND, HALF_SAMPLES, Analysis
-
-PURPOSE = {
-    "lasso": "the lasso, which gives a shortlist",
-    "ridge": "ridge regression, which predicts from all the predictors together",
-    "elastic_net": "the elastic net, which mixes the lasso with ridge",
-}
-RULE = {"min": "the minimum-error rule", "1se": "the one-standard-error rule"}
-STABLE = 0.75
+from qmib.template.analysing.analysis import BAND, HALF_SAMPLES, STABLE, Analysis
+from qmib.template.phrases import counted, joined, number
+from qmib.template.reporting import findings, procedure
 
 
 @dataclass(frozen=True)
@@ -22,33 +16,51 @@ class Report:
 
     analysis: Analysis
 
+    def answer(self) -> str:
+        """Answer the question: the effect if one was asked for, then what predicts."""
+        return _paragraphs(self.effect(), findings.prediction(self.analysis))
+
+    def effect(self) -> str:
+        """Give the effect, if one was asked for, and what would make it a cause."""
+        analysis, found = self.analysis, self.analysis.effect
+        if found is None:
+            return ""
+        return _paragraphs(
+            findings.effect(analysis, found), findings.conditions(analysis, found)
+        )
+
     def data(self) -> str:
         """Say what went into the analysis, and what did not."""
         data = self.analysis.data
         n, p = data.X.shape
-        lines = [f"The outcome is {data.y.name}, with {n:,} rows and {p:,} candidates."]
+        size = f"{n:,} rows and {counted(len(data.terms), 'predictor')}"
+        first = f"The outcome is {data.y.name}, with {size}."
         if p >= n - 1:
-            lines[0] += " That is too many for least squares, but not for a penalty."
+            first += " That is too many for least squares, but not for a penalty."
         if data.groups is not None and data.groups.is_unique:
-            lines[0] += f" Each {data.groups.name} has one row, so no rows are grouped."
-        return "\n".join(lines + data.notes)
+            first += f" Each {data.groups.name} has one row, so no rows are grouped."
+        return _paragraphs(
+            first, *data.notes, " ".join(procedure.design(self.analysis))
+        )
 
     def validation(self) -> str:
         """Say how λ was chosen, and how much the model helps."""
-        cv = self.analysis.cv
-        text = f"{self._tuning()} {self._gain()}"
-        if cv.lam_min == cv.curve.index[-1]:
-            text += (
-                "\nThe error is lowest at the lightest penalty tried, so these data "
-                "may need little or no shrinkage."
-            )
-        return text
+        analysis = self.analysis
+        tuning = procedure.tuning(analysis), procedure.luck_of_the_folds(analysis)
+        return _paragraphs(
+            _sentences(*tuning), findings.gain(analysis), self.classification()
+        )
+
+    def classification(self) -> str:
+        """Give the AUC and the calibration, if the outcome is yes or no."""
+        found = self.analysis.classification
+        return "" if found is None else findings.classification(self.analysis, found)
 
     def path(self) -> str:
         """Name the variables whose place in the model is fragile."""
         if self.analysis.penalty == "ridge":
             return "Ridge shrinks every coefficient and removes none."
-        kept, borderline = self.analysis.fit.selected, self.analysis.borderline
+        kept, borderline = self.analysis.shortlist, self.analysis.borderline
         if not borderline:
             return f"Making λ {BAND} times larger or smaller changes no selection."
         return (
@@ -58,91 +70,105 @@ class Report:
         )
 
     def coefficients(self) -> pd.DataFrame:
-        """Tabulate the variables kept, the largest standardised coefficient first."""
-        fit = self.analysis.fit
+        """Tabulate the variables kept, the largest first, with a row for each level."""
+        analysis, fit = self.analysis, self.analysis.fit
+        terms = self._by_size(fit.selected_terms)
         table = pd.DataFrame({"per unit": fit.coef, "per s.d.": fit.standardised})
-        if self.analysis.penalty != "ridge":
-            table["frequency"] = self.analysis.frequency
-            suspect = self.analysis.ranking["suspect"]
-            table["suspect"] = suspect.map({True: "yes", False: "no"})
-        table = table.loc[fit.selected].rename_axis("variable")
-        return table.sort_values("per s.d.", key=abs, ascending=False, kind="stable")
+        table = table.loc[analysis.sample.columns(terms)].rename_axis("variable")
+        if analysis.penalty != "ridge":
+            owners = [fit.term_of.get(column, column) for column in table.index]
+            table["frequency"] = analysis.frequency.reindex(
+                owners, fill_value=1
+            ).to_numpy()
+            if analysis.suspects is not None:
+                table["suspect"] = [
+                    "yes" if o in analysis.suspects else "no" for o in owners
+                ]
+        return table
 
     def selection(self) -> str:
         """Say what was kept."""
-        fit, data = self.analysis.fit, self.analysis.data
-        if fit.selected:
-            return (
-                f"The fit keeps {len(fit.selected)} of the {data.X.shape[1]} "
-                f"candidates. Its intercept is {fit.intercept:.4g}."
-            )
-        text = (
-            "Nothing was selected: by this rule, no candidate predicts well "
-            f"enough to keep, and the prediction is its mean, {fit.intercept:.4g}."
+        analysis, sample = self.analysis, self.analysis.sample
+        kept = self._chosen()
+        stays = (
+            f" {joined(sample.keep)} stayed in, as you asked." if sample.keep else ""
         )
-        if count := len(self.analysis.cv.fit("min").selected):
-            text += f" The less cautious minimum-error rule would keep {count}."
-        return text
+        if not kept:
+            text = (
+                "Nothing was selected: by this rule, no candidate predicts well "
+                "enough to keep."
+            )
+            return text + stays
+        text = (
+            f"The fit keeps {len(kept)} of the {len(sample.candidates):,} candidates."
+            f"{stays and ' In addition,' + stays}"
+        )
+        if analysis.gain.lower <= 0:
+            return f"{text} As they give no clear gain, do not report them as findings."
+        if not analysis.structure.shocks:
+            text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
+        return text + " Its coefficients are changes in the log odds." * bool(
+            analysis.data.yes
+        )
 
     def stability(self) -> str:
         """Say what survives resampling."""
         analysis = self.analysis
-        frequency = analysis.frequency.sort_values(ascending=False, kind="stable")
+        if not analysis.shortlist:
+            return (
+                "The lasso chose nothing, so there is no choice to repeat on "
+                "half-samples."
+            )
+        stable = [name for name in analysis.stable if name in analysis.shortlist]
         text = (
-            f"In {HALF_SAMPLES} random halves of the {self._blocks()}, the variables "
-            f"selected at least {STABLE:.0%} of the time, at the same λ, were: "
-            f"{_listed(frequency.index[frequency >= STABLE])}."
+            f"In {HALF_SAMPLES} random halves of the {procedure.blocks(analysis)}, "
+            f"those chosen again at least {STABLE:.0%} of the time, at the same λ, "
+            f"were: {_listed(stable)}."
         )
         if analysis.penalty == "ridge":
-            lam = analysis.selector.lam(analysis.rule)
+            lam = number(analysis.selector.lam(analysis.rule))
             return (
                 "Ridge selects nothing, so the checks on selection use the lasso, "
-                f"tuned in the same way (λ = {lam:.3g}). {text}"
+                f"tuned in the same way (λ = {lam}). {text}"
             )
-        if kept := analysis.fit.selected:
-            shaky = (frequency[kept] < STABLE).sum()
-            text += f" Of the {len(kept)} kept, {shaky} fell short of that."
+        if shaky := len(analysis.shortlist) - len(stable):
+            text += (
+                f" Of the {len(analysis.shortlist)} kept, {shaky} fell short of that."
+            )
         return text
 
     def ranking(self) -> str:
-        """Name the suspects in the double ranking."""
-        table = self.analysis.ranking
-        size, ranked_by = table.attrs["shortlist"], table.attrs["ranked_by"]
-        if not size:
+        """Name the suspects in the double ranking, where it can tell."""
+        analysis = self.analysis
+        if not analysis.shortlist:
             return "Nothing was selected, so there is no early entrant to suspect."
-        text = (
-            f"Of the first {size} variables to enter the lasso path, those outside the "
-            f"top {size} by {ranked_by} |t| were: "
-            f"{_listed(table.index[table['suspect']])}."
+        if analysis.suspects is None:
+            return f"The double ranking is not used, as {analysis.why_no_ranking}."
+        return (
+            "The variables that enter the lasso path early, but are not as high in the "
+            f"full model's ranking by |t|, were: {_listed(analysis.suspects)}."
         )
-        n, p = self.analysis.data.X.shape
-        if ranked_by == "ridge":
-            text += (
-                "\nLeast squares cannot rank these columns, so lightly penalised ridge "
-                "stands in. No theorem supports that: read the diagram as a hint."
-            )
-        elif n < 2 * p:
-            text += (
-                f"\nThe full model has only {n - p - 1} residual degrees of freedom, "
-                "so its ranking is noisy too, and real predictors can look suspect."
-            )
-        return text
 
     def split(self) -> str:
         """Say which half did what, or why the sample was not split."""
         analysis = self.analysis
         if isinstance(analysis.split, str):
             return f"The split-sample analysis gives no intervals: {analysis.split}."
-        first, table = analysis.selecting, analysis.split
-        half = f"A random half of the {analysis.unit}"
+        first, table = analysis.selecting[analysis.sample.rows], analysis.split
+        terms = [n for n, own in analysis.sample.terms.items() if own[0] in table.index]
+        chosen = [name for name in terms if name not in analysis.sample.keep]
+        half = f"A random half of the {procedure.blocks(analysis)}"
         if analysis.unit == "periods":
             half = "The earlier half of the periods"
+        scale = ", as differences in probability" if analysis.data.yes else ""
+        clear = table.index[table["lower"] * table["upper"] > 0]
         text = (
-            f"{half} ({first.sum():,} rows) repeated the selection, tuning included, "
-            f"and chose {len(table)} of the candidates. The other {(~first).sum():,} "
-            "rows gave least-squares estimates and 95% intervals for that model, with "
-            f"jackknife standard errors over {self._blocks()}. Intervals that exclude "
-            f"zero: {_listed(table.index[table['lower'] * table['upper'] > 0])}."
+            f"{half}, with {first.sum():,} rows, repeated the selection, tuning "
+            f"included, and chose {len(chosen)} of the candidates. The other "
+            f"{(~first).sum():,} rows gave least-squares estimates and 95% intervals "
+            f"for that model{scale}, with jackknife standard errors over "
+            f"{procedure.blocks(analysis)}. Intervals that exclude zero: "
+            f"{_listed(clear)}."
         )
         if len(unknown := table.index[table["lower"].isna()]):
             text += f" Too little variation there for an interval: {_listed(unknown)}."
@@ -150,70 +176,53 @@ class Report:
 
     def methods(self) -> str:
         """Write the methods paragraph."""
-        analysis, data = self.analysis, self.analysis.data
-        n, p = data.X.shape
-        kept = analysis.fit.selected
-        result = f"The fit kept {len(kept)}: {_listed(self.coefficients().index, 30)}."
-        if analysis.penalty == "ridge" or not kept:
-            result = (
-                "Every predictor was kept." if kept else "No predictor was selected."
+        analysis, kept = self.analysis, self._by_size(self._chosen())
+        sentences = []
+        if analysis.effect is not None:
+            sentences += [
+                findings.effect(analysis, analysis.effect),
+                procedure.effect(analysis),
+            ]
+        sentences += [*procedure.model(analysis), procedure.tuning(analysis)]
+        sentences += [findings.gain(analysis), self.classification()]
+        if analysis.penalty == "ridge":
+            sentences.append("Every predictor was kept.")
+        elif kept:
+            sentences.append(f"The fit kept {len(kept)}: {joined(kept, 30)}.")
+        else:
+            sentences.append("No predictor was selected.")
+        if analysis.shortlist:
+            sentences.append(self.stability())
+            sentences.append("" if analysis.suspects is None else self.ranking())
+        if kept:
+            sentences.append(
+                "The penalised coefficients are shrunken, and ordinary standard errors "
+                "and p-values do not apply to them, so that model is exploratory."
             )
-        also = ", as was the outcome" if analysis.penalty == "elastic_net" else ""
-        status = "is exploratory"
-        if not isinstance(analysis.split, str):
-            status = "on the full sample is exploratory"
-        sentences = [
-            f"We modelled {data.y.name} with {PURPOSE[analysis.penalty]}, using the "
-            f"{n:,} complete rows of {data.rows_read:,}.",
-            f"The {p:,} candidate predictors were standardised{also}, separately "
-            "within each training fold, and the intercept was not penalised.",
-            self._tuning(),
-            self._gain(),
-            result,
-            self.stability(),
-            self.ranking().split("\n")[0] if kept else "",
-            "The coefficients are shrunken, and ordinary standard errors and p-values "
-            f"do not apply to them, so the analysis {status}.",
-            self.split(),
-        ]
-        return " ".join(filter(None, sentences))
+        if kept or not isinstance(analysis.split, str):
+            sentences.append(self.split())
+        return _sentences(*sentences)
 
-    def _tuning(self) -> str:
-        analysis, cv = self.analysis, self.analysis.cv
-        group = getattr(analysis.data.groups, "name", "")
-        folds = {
-            "rows": "random folds",
-            "groups": f"folds that kept each {group} whole",
-            "periods": "folds that each predicted later periods from earlier ones",
-        }[analysis.unit]
-        text = (
-            f"Cross-validation on {len(analysis.folds())} {folds} gave "
-            f"λ = {cv.lam(analysis.rule):.3g} by {RULE[analysis.rule]}."
-        )
-        if cv.penalty == "elastic_net":
-            how = "chosen in the same way" if analysis.alpha is None else "fixed by us"
-            same = ", which is the lasso" if cv.alpha == 1 else ""
-            text += f" The mixture, {how}, was α = {cv.alpha:g}{same}."
-        return text
+    def _chosen(self) -> list[Hashable]:
+        candidates = set(self.analysis.sample.candidates)
+        return [name for name in self.analysis.fit.selected_terms if name in candidates]
 
-    def _gain(self) -> str:
-        cv = self.analysis.cv
-        error, se = cv.curve.loc[cv.lam(self.analysis.rule)]
-        baseline = self.analysis.error_of_the_mean
-        verdict = "so the predictors give no clear gain"
-        if error + se < baseline:
-            verdict = f"a fall of {1 - error / baseline:.0%} (slightly optimistic)"
-        return (
-            f"Its mean squared error was {error:.3g} (standard error "
-            f"{se:.2g}), against {baseline:.3g} for predicting the mean, {verdict}."
-        )
-
-    def _blocks(self) -> str:
-        merged = self.analysis.blocks.max() < self.analysis.units.max()
-        return "blocks of consecutive periods" if merged else self.analysis.unit
+    def _by_size(self, terms: list[Hashable]) -> list[Hashable]:
+        """Sort terms by how much they move the prediction."""
+        sample, coef = self.analysis.sample, self.analysis.fit.coef
+        sizes = {
+            n: (sample.X[sample.terms[n]] @ coef[sample.terms[n]]).std() for n in terms
+        }
+        return sorted(terms, key=lambda name: (-float(f"{sizes[name]:.6g}"), str(name)))
 
 
-def _listed(names: Iterable[Hashable], most: int = 12) -> str:
-    words = [str(name) for name in names]
-    more = f" and {len(words) - most} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more or "none"
+def _listed(names: Iterable[Hashable]) -> str:
+    return joined(names) or "none"
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

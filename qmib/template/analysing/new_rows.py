@@ -1,0 +1,106 @@
+"""Code new rows exactly as the fitted rows were coded, and predict them."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.methods.penalised import Fit
+from qmib.template.analysing.past import Past, Record
+from qmib.template.analysing.sample import History, Sample
+from qmib.template.phrases import listed
+from qmib.template.preparing.columns import Named
+from qmib.template.preparing.predictors import encode, filled
+from qmib.template.preparing.times import clock, read_times
+from qmib.template.preparing.values import as_levels, name_cell, numbers_or_text
+
+
+def predict_rows(
+    history: History, sample: Sample, fit: Fit, table: pd.DataFrame
+) -> pd.Series:
+    rows = _record(history, fit, table)
+    known, dynamics = history.record, history.dynamics
+    # A period is like the latest one that the fit has seen.
+    period = (dynamics.times.searchsorted(rows.times, side="right") - 1).clip(min=0)
+    rows = rows._replace(values=rows.values - history.shocks[period])
+    means = sample.X.mean().to_numpy()[None]
+
+    def predict(part: Record, past: Past) -> Array:
+        X = history.modelled(part, past)[0][sample.X.columns]
+        start = 0 if dynamics.yes_or_no else dynamics.starts(part, past)[:, 0]
+        return start + fit.predict(filled(X.to_numpy(), means))
+
+    later = (rows.times > dynamics.times[-1]) & (dynamics.depth > 0)
+    rows.values[~later, 0] = predict(rows.take(~later), history.past)
+    for time in np.unique(
+        rows.times[later]
+    ):  # each builds on the predictions before it
+        now = rows.times == time
+        rows.values[now, 0] = predict(rows.take(now), Past(known))
+        known = known.followed_by(rows.take(now))
+    predicted = rows.values[:, 0] + history.shocks[period, 0]
+    return pd.Series(predicted, table.index, name=history.data.y.name)
+
+
+def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
+    data, structure, n = history.data, history.structure, len(table)
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(
+            "Give the new rows as a DataFrame, such as read_table returns."
+        )
+    selected = set(fit.selected_terms)
+    used = [
+        name for name in data.terms if selected & set(history.dynamics.forms_of(name))
+    ]
+    timed = structure.shocks or history.dynamics.uses_time
+    roles = data.time_columns if timed else []
+    groups = data.groups if structure.within else None
+    needed = [*used, *roles, *([] if groups is None else [groups.name])]
+    if absent := [name for name in needed if name not in table.columns]:
+        raise ValueError(f"The model needs {listed(absent)}, which the new rows lack.")
+    if repeated := [name for name in needed if table[name].ndim > 1]:
+        raise ValueError(
+            f"The new rows have more than one column named {listed(repeated)}."
+        )
+
+    columns: Named = dict.fromkeys(data.terms, pd.Series(np.nan, table.index))
+    for name in used:
+        columns[name] = _like(name in data.levels, table[name])
+    X = encode(columns, {name: data.levels.get(name, []) for name in data.terms})
+    codes = np.zeros(n, dtype=int)
+    if groups is not None:
+        fitted = as_levels(groups.iloc[structure.order])
+        both = pd.concat([fitted, as_levels(table[groups.name])])
+        codes = pd.factorize(both, use_na_sentinel=False)[0][len(fitted) :]
+    times = _times(history, table, roles) if roles and n else np.zeros(n)
+    return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
+
+
+def _like(is_category: bool, cells: pd.Series) -> pd.Series:
+    if is_category:
+        return as_levels(cells)
+    column = numbers_or_text(cells.astype(object))
+    if column.dtype != float:
+        raise ValueError(
+            f"Column {cells.name!r} held numbers when the model was fitted, but "
+            f"{name_cell(column, column.notna())}."
+        )
+    return column
+
+
+def _times(history: History, table: pd.DataFrame, names: list[Hashable]) -> Array:
+    fitted, times = history.data.time, read_times(table, names)
+    assert fitted is not None
+    if isinstance(fitted.dtype, pd.CategoricalDtype):
+        times = times.where(times.isin(fitted.cat.categories)).astype(fitted.dtype)
+    elif (times.dtype.kind in "iuf") != (fitted.dtype.kind in "iuf"):
+        raise ValueError(
+            f"Write {listed(names)} as it was written in the fitted table."
+        )
+    if times.isna().any():
+        raise ValueError(
+            f"Every new row needs its time, but in {listed(names)} "
+            f"{name_cell(table[names[0]], times.isna())}."
+        )
+    return clock(times)

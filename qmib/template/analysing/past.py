@@ -1,0 +1,66 @@
+"""Look up what came before each row, in its own group."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+
+
+class Record(NamedTuple):
+    """Rows of the outcome (column 0) and the predictors, with groups and times."""
+
+    values: Array
+    groups: Array
+    times: Array
+
+    def take(self, rows: Array) -> "Record":
+        return Record(*(part[rows] for part in self))
+
+    def followed_by(self, later: "Record") -> "Record":
+        return Record(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
+
+
+class Past:
+    """Each group's values in each period of a record, averaged if it has several rows.
+
+    A row whose group has no such past gets the record's overall means.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self.times = np.unique(record.times)
+        self.cells = pd.DataFrame(record.values).groupby(self._keys(record)).mean()
+        self.keys = self.cells.index.to_numpy()
+        self.groups = self.keys // (len(self.times) + 1)
+
+    def reaches(self, rows: Record, lag: int) -> Array:
+        """Mark the rows whose group has at least ``lag`` earlier periods."""
+        return self._places(rows, lag) >= 0
+
+    def last(self, rows: Record, lag: int = 1) -> Array:
+        """Return the values ``lag`` periods before each row."""
+        return self._values[self._places(rows, lag)]
+
+    def average(self, rows: Record, lag: int = 1) -> Array:
+        """Return the means over every period up to that one."""
+        return self._averages[self._places(rows, lag)]
+
+    @cached_property
+    def _values(self) -> Array:
+        return np.vstack([self.cells, self.cells.mean()])
+
+    @cached_property
+    def _averages(self) -> Array:
+        sums = self.cells.fillna(0).groupby(self.groups).cumsum()
+        counts = self.cells.notna().groupby(self.groups).cumsum()
+        return np.vstack([sums / counts, self.cells.mean()])
+
+    def _keys(self, rows: Record) -> Array:
+        return rows.groups * (len(self.times) + 1) + self.times.searchsorted(rows.times)
+
+    def _places(self, rows: Record, lag: int) -> Array:
+        places = self.keys.searchsorted(self._keys(rows)) - lag
+        same = (places >= 0) & (self.groups[places.clip(min=0)] == rows.groups)
+        return np.where(same, places, -1)
