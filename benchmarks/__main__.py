@@ -4,7 +4,9 @@ import sys
 
 from benchmarks import (
     building,
+    error_rates,
     first_spurious,
+    flags,
     loading,
     own_table,
     stepwise,
@@ -18,6 +20,8 @@ BENCHMARKS = {
     "spurious": first_spurious.run,
     "validation": validation.run,
     "table": own_table.run,
+    "errors": error_rates.run,
+    "flags": flags.run,
 }
 
 wanted = sys.argv[1:] or list(BENCHMARKS)
