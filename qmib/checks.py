@@ -1,6 +1,6 @@
 """Check what a caller passed in, and name the cause when it cannot be used."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -117,6 +117,6 @@ def _numbers(column: pd.Series, what: str) -> Array:
 
 def as_list(values: Any) -> list[Any]:
     """Return a list of the values, allowing one value in place of several."""
-    if isinstance(values, str | int | float):
+    if isinstance(values, str) or not (values is None or isinstance(values, Iterable)):
         return [values]
     return [] if values is None else list(values)

@@ -27,8 +27,8 @@ def test_a_panel_is_found_under_any_name(settings, kind):
 def test_the_notes_say_so_and_their_advice_undoes_it():
     table = panel(np.random.default_rng(0), 0)[0]
     notes = " ".join(qmib.prepare(table, "y").notes)
-    assert "independent=['firm']" in notes and "independent=['year']" in notes
-    assert found(table, independent=["firm", "year"]) == (None, [])
+    assert "as_is=['firm']" in notes and "as_is=['year']" in notes
+    assert found(table, as_is=["firm", "year"]) == (None, [])
 
 
 @pytest.mark.parametrize("name", ["school", "q7"])

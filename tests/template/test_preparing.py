@@ -43,8 +43,8 @@ def test_missing_values_are_counted_and_the_table_is_unchanged(
     assert ready.notes[0] == (
         "Dropped 9 of 24 rows for missing values, leaving 15. The most values are "
         "missing in 'cost $' (8), 'growth' (2). Leaving out 'cost $' would bring back "
-        "7 rows. The results describe the complete rows only: the outcome averages "
-        f"{table.dropna()['growth'].mean():.3g} in them, and "
+        "7 rows: `leave_out=['cost $']`. The results describe the complete rows only: "
+        f"the outcome averages {table.dropna()['growth'].mean():.3g} in them, and "
         f"{table[table.isna().any(axis=1)]['growth'].mean():.3g} in the others."
     )
     assert len(prepare(table, "growth", leave_out="cost $").X) == 22
@@ -157,7 +157,7 @@ def test_a_stray_word_names_its_cell(table: pd.DataFrame, name: str, kind: Any) 
         ({"growth": 2.0}, "'growth' is constant"),
         ({"growth": np.nan}, "no values"),
         ({"z": [1.0, -np.inf] * 12}, "'z' has infinite values: data row 2"),
-        ({"z": [f"{i}%" for i in range(ROWS)]}, "data row 1 has '0%'"),
+        ({"z": [*range(23), "23+"]}, "data row 24 has '23.'"),
         (
             {"z": blank([1, 5, 2] * 8, range(15))},
             "table has 9.*'z' would bring back 15",

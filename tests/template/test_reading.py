@@ -179,8 +179,9 @@ def test_a_last_row_with_only_a_name_is_data(tmp_path: Path) -> None:
         ("a.csv", b"PK\x03\x04\x00\x00\x00\x00\x81", "not text"),
         ("a.xlsx", b"x,z\n1,2\n", "not an Excel"),
         ("a.xls", b"<html></html>", "not an Excel"),
-        ("a.dta", b"x,z\n1,2\n", "not a Stata"),
-        ("a.sav", b"x", "Save it as CSV"),
+        ("a.dta", b"x,z\n1,2\n", "not a file from Stata"),
+        ("a.sav", b"x", "not a file from SPSS"),
+        ("a.pdf", b"x", "Save it as CSV"),
     ],
 )
 def test_unreadable_files(

@@ -8,7 +8,7 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.inference.effect import Effect, double_selection
 from qmib.template.analysing.dynamics import level_of
-from qmib.template.analysing.sample import ABSORBED, History, Sample
+from qmib.template.analysing.sample import ABSORBED, History, Sample, without_time
 from qmib.template.analysing.structure import means_by, period_effects
 from qmib.template.preparing.rows import MIN_ROWS
 
@@ -22,11 +22,14 @@ def estimate_effect(history: History, sample: Sample) -> Effect:
         else _fixed_effects(history)
     )
     if of not in table.terms:
+        data = history.data
+        by_period = data.X[data.terms[of][0]].groupby(history.structure.times).nunique()
+        mend = f"To compare groups with each other, use {without_time(data)}."
+        if by_period.max() == 1:
+            mend = "Average the rows of each period, and analyse those as a series."
         raise ValueError(
             f"{of!r} does not vary once the periods and groups are allowed for, so its "
-            "effect cannot be told from theirs. To compare groups or periods with each "
-            "other, name just one of those columns, as the group, and put the other in "
-            "independent."
+            f"effect cannot be told from theirs. {mend}"
         )
     X, terms = table.by_name, dict(table.terms)
     (column,) = terms.pop(of)

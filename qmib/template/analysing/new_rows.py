@@ -5,15 +5,21 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from qmib.checks import Array
+from qmib.checks import Array, as_list
 from qmib.methods.penalised import Fit
 from qmib.template.analysing.past import Past, Record
 from qmib.template.analysing.sample import History, Sample
 from qmib.template.phrases import listed
 from qmib.template.preparing.columns import Named
 from qmib.template.preparing.predictors import encode, filled
+from qmib.template.preparing.table import Prepared
 from qmib.template.preparing.times import clock, read_times
-from qmib.template.preparing.values import as_levels, name_cell, numbers_or_text
+from qmib.template.preparing.values import (
+    as_levels,
+    missing_codes,
+    name_cell,
+    numbers_or_text,
+)
 
 
 def predict_rows(
@@ -66,7 +72,7 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
 
     columns: Named = dict.fromkeys(data.terms, pd.Series(np.nan, table.index))
     for name in used:
-        columns[name] = _like(name in data.levels, table[name])
+        columns[name] = _like(data, table[name])
     X = encode(columns, {name: data.levels.get(name, []) for name in data.terms})
     codes = np.zeros(n, dtype=int)
     if groups is not None:
@@ -77,20 +83,40 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 
 
-def _like(is_category: bool, cells: pd.Series) -> pd.Series:
-    if is_category:
-        return as_levels(cells)
+def _like(data: Prepared, cells: pd.Series) -> pd.Series:
+    """Read a column as its namesake was read in the fitted table."""
+    if levels := data.levels.get(cells.name):
+        # In a file of its own, 007 or TRUE may have been read as another type.
+        spellings = {level.lstrip("0").lower(): level for level in levels}
+        text = as_levels(cells)
+        return text.where(
+            text.isin(levels), text.str.lstrip("0").str.lower().map(spellings)
+        )
     column = numbers_or_text(cells.astype(object))
     if column.dtype != float:
+        numbers = pd.to_numeric(column, errors="coerce").astype(object)
+        column = numbers.where(numbers.notna() | column.isna(), column)
+    if (
+        bad := column.map(lambda cell: isinstance(cell, str) or np.isinf(cell)).astype(
+            bool
+        )
+    ).any():
         raise ValueError(
             f"Column {cells.name!r} held numbers when the model was fitted, but "
-            f"{name_cell(column, column.notna())}."
+            f"{name_cell(column, bad)}."
         )
-    return column
+    column = column.astype(float)
+    codes = data.missing_codes.get(cells.name, [])
+    if cells.name not in as_list(data.settings.get("as_is")):
+        codes = codes + missing_codes(pd.concat([data.X[cells.name], column]))
+    return column.mask(column.isin(codes))
 
 
 def _times(history: History, table: pd.DataFrame, names: list[Hashable]) -> Array:
-    fitted, times = history.data.time, read_times(table, names)
+    fitted, times = (
+        history.data.time,
+        read_times(table, names, history.data.settings.get("day_first")),
+    )
     assert fitted is not None
     if isinstance(fitted.dtype, pd.CategoricalDtype):
         times = times.where(times.isin(fitted.cat.categories)).astype(fitted.dtype)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from qmib.checks import Array, is_constant
 from qmib.methods.engine.recipe import Recipe
+from qmib.template.advice import advise
 from qmib.template.analysing.dynamics import Dynamics, Terms, adapt
 from qmib.template.analysing.past import Past, Record
 from qmib.template.analysing.structure import Structure, means_by, period_effects
@@ -80,6 +81,12 @@ class Sample:
         blocks = np.unique(self.blocks[chosen], return_inverse=True)[1]
         rows = self.rows[chosen]
         return replace(self, X=X, y=y, rows=rows, blocks=blocks, periods=periods)
+
+
+def without_time(data: Prepared) -> str:
+    """Give the settings under which the periods play no part."""
+    unnamed: dict[str, None] = {"time": None} if data.time_named else {}
+    return advise(**unnamed, as_is=list(data.time_columns))
 
 
 class History:
@@ -167,7 +174,7 @@ class History:
         if not terms:
             raise ValueError(
                 "No predictor varies, once periods and groups are allowed for. To "
-                "compare the groups with each other, name the group and no time."
+                f"compare the groups with each other, use {without_time(self.data)}."
             )
         positions = structure.order[self.usable]
         return Sample(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.template.advice import advise
 from qmib.template.preparing.table import Prepared
 from qmib.template.preparing.times import clock
 
@@ -77,7 +78,8 @@ def find_structure(data: Prepared) -> Structure:
     if (count := units.max() + 1) < LEAST_UNITS:
         raise ValueError(
             f"The complete rows hold only {count} {unit}, and resampling needs "
-            f"{LEAST_UNITS}. Use None instead, and that column will be a predictor."
+            f"{LEAST_UNITS}. Use {advise(group=None)}, and that column will be a "
+            "predictor."
         )
     merged = unit == "periods" and count > TIME_BLOCKS
     blocks = units * TIME_BLOCKS // count if merged else units

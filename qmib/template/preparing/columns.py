@@ -11,13 +11,21 @@ from qmib.template.limits import MAX_PREDICTORS
 from qmib.template.preparing.dependence import find_dependence
 from qmib.template.preparing.outcome import read_outcome, yes_or_no
 from qmib.template.preparing.roles import Roles
-from qmib.template.preparing.times import ISO_DATE, OTHER_DATE, read_times
-from qmib.template.preparing.values import as_levels, numbers_or_text, tidy_text
+from qmib.template.preparing.times import read_times
+from qmib.template.preparing.values import (
+    as_levels,
+    check_cells,
+    missing_codes,
+    numbers_or_text,
+    tidy_text,
+)
+from qmib.template.reading.dates import DATE
 
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|obs|unnamed: \d+)$)|[a-z](Id|ID)$"
 )
 ROW_NUMBERS = "row numbers or identifiers"
+SPARSE = "text that most rows lack"
 
 Named = dict[Hashable, pd.Series]
 
@@ -36,6 +44,7 @@ class Columns:
     time_columns: list[Hashable]
     predictors: Named
     left_out: dict[Hashable, str]
+    missing_codes: dict[Hashable, list[float]]
 
     @property
     def required(self) -> Named:
@@ -44,20 +53,37 @@ class Columns:
         return {column.name: column for column in roles if column is not None}
 
 
-def recognise(table: pd.DataFrame, roles: Roles) -> Columns:
+def recognise(table: pd.DataFrame, roles: Roles, day_first: bool | None) -> Columns:
     """Give each column of ``table`` its role, or the reason why it has none."""
     roles.check(table)
-    y, yes = read_outcome(table[roles.outcome], roles.outcome in roles.categories)
-    exempt = [*roles.independent, *roles.wanted, *roles.categories]
-    group, time = find_dependence(
-        table, y, roles.group, roles.time, roles.leave_out, exempt
-    )
+    aside = {roles.group, roles.time, *roles.leave_out}
+    read = {
+        name: as_levels(cells) if name in roles.categories else numbers_or_text(cells)
+        for name, cells in table.items()
+        if name not in aside
+    }
+    if sum(column.dtype == float for column in read.values()) > MAX_PREDICTORS + 1:
+        raise ValueError(
+            f"The table has more than {MAX_PREDICTORS:,} predictors, which is the "
+            "limit. Keep only the columns you need."
+        )
+    check_cells(read, needed=[roles.outcome, *roles.wanted])
+    codes = {}
+    for name, column in read.items():
+        if (
+            column.dtype == float
+            and name not in roles.as_is
+            and (found := missing_codes(column))
+        ):
+            codes[name], read[name] = found, column.mask(column.isin(found))
+
+    y, yes = read_outcome(table[roles.outcome], read.pop(roles.outcome))
+    group, time = find_dependence(table, y, roles)
     groups = None if group is None else _groups(table[group])
-    times = read_times(table, time) if time else None
-    taken = {roles.outcome, group, *time, *roles.leave_out}
-    candidates = [name for name in table if name not in taken]
+    times = read_times(table, time, day_first) if time else None
+    candidates = {name: read[name] for name in read if name not in (group, *time)}
     return Columns(
-        y, yes, groups, times, time, *_screen(table[candidates], roles, groups)
+        y, yes, groups, times, time, *_screen(candidates, roles, groups), codes
     )
 
 
@@ -66,35 +92,27 @@ def _groups(column: pd.Series) -> pd.Series:
 
 
 def _screen(
-    table: pd.DataFrame, roles: Roles, groups: pd.Series | None
+    candidates: Named, roles: Roles, groups: pd.Series | None
 ) -> tuple[Named, dict[Hashable, str]]:
     """Split columns into possible predictors and those left out, with the reason."""
     predictors: Named = {}
     left_out: dict[Hashable, str] = {}
-    numeric = 0
-    for name, cells in table.items():
-        column = cells if name in roles.categories else numbers_or_text(cells)
-        if is_text := name in roles.categories or column.dtype != float:
+    for name, column in candidates.items():
+        if is_text := column.dtype != float:
             column = as_levels(column)
         reason = why_unusable(column)
-        if name in roles.wanted:
-            if reason and reason != ROW_NUMBERS:
-                raise ValueError(f"{name!r} cannot be in the model, as it is {reason}.")
+        if reason in (ROW_NUMBERS, SPARSE) and name in (*roles.wanted, *roles.as_is):
             reason = None
+        if name in roles.wanted:
+            if reason:
+                raise ValueError(f"{name!r} cannot be in the model, as it is {reason}.")
         elif not reason and is_text and groups is not None and _renames(column, groups):
             reason = "another name for the groups"
-        if name == roles.effect_of and is_text:
-            column = _two_sided(column)
         if reason:
             left_out[name] = reason
         else:
-            predictors[name] = column
-            numeric += not is_text
-        if numeric > MAX_PREDICTORS:
-            raise ValueError(
-                f"The table has more than {MAX_PREDICTORS:,} predictors, which is the "
-                "limit. Keep only the columns you need."
-            )
+            two_sided = name == roles.effect_of and is_text
+            predictors[name] = _two_sided(column) if two_sided else column
     return predictors, left_out
 
 
@@ -130,11 +148,11 @@ def why_unusable(column: pd.Series) -> str | None:
     if column.dtype == float:
         is_counter = distinct == len(filled) and _counts_rows(filled)
         return ROW_NUMBERS if is_counter else None
-    if filled.str.fullmatch(f"{ISO_DATE}|{OTHER_DATE}").mean() > 0.5:
+    if filled.str.fullmatch(DATE.pattern).mean() > 0.5:
         return "dates (name one as time to keep the rows in order)"
     if distinct > len(filled) / 2:
         return "identifiers (text that differs in most rows)"
-    return None
+    return SPARSE if len(filled) < len(column) / 2 else None
 
 
 def _counts_rows(column: pd.Series) -> bool:

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array
+from qmib.template.preparing.roles import Roles
 from qmib.template.preparing.times import PARTS_OF_A_YEAR, clock, read_times
 from qmib.template.preparing.values import FEW_LEVELS
 
@@ -35,12 +36,11 @@ UNIT_NAME = re.compile(
 def find_dependence(
     table: pd.DataFrame,
     y: pd.Series,
-    group: Hashable | None,
-    time: Hashable | None,
-    unwanted: Collection[Hashable],
-    exempt: Collection[Hashable],
+    roles: Roles,
 ) -> tuple[Hashable | None, list[Hashable]]:
     """Return the unit column and the time columns: those named, or else those found."""
+    group, time, unwanted = roles.group, roles.time, roles.leave_out
+    exempt = *roles.as_is, *roles.wanted, *roles.categories
     known = y.notna().to_numpy()
     table, ranks = table[known], y[known].rank().to_numpy()
     taken = {y.name, group, time, *exempt}
@@ -72,7 +72,9 @@ def _ways_to_read(
         part
         for part in free
         if (count := PARTS_OF_A_YEAR.get(str(part).lower()))
-        and table[part].dropna().isin(range(1, count + 1)).all()
+        and pd.to_numeric(table[part].dropna(), errors="coerce")
+        .isin(range(1, count + 1))
+        .all()
         and table[name].dtype.kind in "iuf"
     ]
     return [[name], *([name, part] for part in parts)]
@@ -89,19 +91,22 @@ def _periods(table: pd.DataFrame, names: list[Hashable], trusted: bool) -> Array
             return None
         if np.ptp(column.value_counts()) > len(column) / (high - low + 1) / 4:
             return None  # as uneven as years of birth
-    with suppress(ValueError):
-        times = read_times(table, names).dropna()
-        if times.dtype.kind in "iuf" and not numeric and not named:
-            return None
-        if isinstance(times.dtype, pd.CategoricalDtype) and not named:
-            return None
-        steps = np.diff(np.unique(clock(times)))
-        # A time of 3.71 is a duration, unless such numbers come at even steps.
-        regular = (
-            len(steps) and np.isclose(steps, np.median(steps), rtol=0.15).mean() > 0.7
-        )
-        if regular or (len(steps) and (trusted or not numeric)):
-            return pd.factorize(read_times(table, names), sort=True)[0]
+    if (read := _any_reading(table, names)) is None:
+        return None
+    is_dated = read.dtype.kind == "M" or isinstance(read.dtype, pd.PeriodDtype)
+    steps = np.diff(np.unique(clock(read.dropna())))
+    if not len(steps) or not (is_dated or numeric or named):
+        return None
+    # A time of 3.71 is a duration, unless such numbers come at even steps.
+    regular = np.isclose(steps, np.median(steps), rtol=0.15).mean() > 0.7
+    return pd.factorize(read, sort=True)[0] if regular or trusted or is_dated else None
+
+
+def _any_reading(table: pd.DataFrame, names: list[Hashable]) -> pd.Series | None:
+    """If the order of day and month is in doubt, either shows whether dates matter."""
+    for day_first in (None, False):
+        with suppress(ValueError):
+            return read_times(table, names, day_first)
     return None
 
 

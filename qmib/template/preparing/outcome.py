@@ -4,8 +4,10 @@ import re
 
 import pandas as pd
 
+from qmib.template.advice import advise
 from qmib.template.phrases import listed
-from qmib.template.preparing.values import as_levels, numbers_or_text
+from qmib.template.preparing.values import BOUND, as_levels
+from qmib.template.reading.cells import is_word
 
 YES = re.compile(r"1|y|t|yes|true|oui|ja|s[iíì]|sim|success|positive|pass(ed)?")
 NO = re.compile(
@@ -13,25 +15,41 @@ NO = re.compile(
 )
 
 
-def read_outcome(column: pd.Series, is_category: bool) -> tuple[pd.Series, str | None]:
-    """Return the outcome as floats. If it has two values, also name the one coded 1."""
-    what = f"The outcome {column.name!r}"
-    if (answers := yes_or_no(column)) is not None:
-        return answers
-    y = numbers_or_text(column)
+def read_outcome(cells: pd.Series, y: pd.Series) -> tuple[pd.Series, str | None]:
+    """Return the outcome as floats. If it has two values, also name the one coded 1.
+
+    ``y`` is the floats or text that its ``cells`` were read as.
+    """
+    what = f"The outcome {y.name!r}"
+    if (answers := yes_or_no(cells[y.notna()])) is not None:
+        return answers[0].reindex(y.index), answers[1]
     if y.isna().all():
         raise ValueError(f"{what} has no values.")
     if y.count() > 1 and y.nunique() == 1:
         raise ValueError(f"{what} is constant, so there is nothing to explain.")
-    if y.dtype != float or is_category:
-        levels = sorted(as_levels(column).dropna().unique())
+    if y.dtype != float:
+        counts = y.value_counts()
+        levels, words = sorted(counts.index), [w for w in counts.index if is_word(w)]
+        # Words among numbers, or beside a yes and a no, may only mark a missing value.
+        odd = (
+            words
+            if len(words) <= len(levels) / 2
+            else [w for w in words if not _is_answer(w)]
+        )
+        mend = ""
+        if odd and len(levels) - len(odd) >= 2 and not any(map(BOUND.fullmatch, odd)):
+            mend = f" If {listed(odd)} can count as missing, use {advise(missing=odd)}."
         raise ValueError(
             f"{what} holds text or categories with {len(levels):,} values: "
             f"{listed(levels, 6)}. Only a number, or one of two values, can be "
             "modelled. If they have an order, code them as numbers; if not, make a "
-            "yes/no column for the one that matters."
+            f"yes/no column for the one that matters.{mend}"
         )
     return y, None
+
+
+def _is_answer(word: str) -> bool:
+    return word.lower() in ("yes", "no", "y", "n", "true", "false")
 
 
 def yes_or_no(column: pd.Series) -> tuple[pd.Series, str] | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.template.advice import advise
 from qmib.template.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.template.phrases import listed
 from qmib.template.preparing.columns import ID_NAME, Named
@@ -120,7 +121,8 @@ def _check_coded_size(predictors: Named) -> None:
         raise ValueError(
             f"Coding the categories gives {width:,} predictors in {rows:,} rows. The "
             f"limits are {MAX_PREDICTORS:,} predictors and {MAX_CELLS:,} cells. Column "
-            f"{widest!r} alone gives {widths[widest]:,}: put it in leave_out."
+            f"{widest!r} alone gives {widths[widest]:,}: use "
+            f"{advise(leave_out=[widest])}."
         )
 
 
@@ -130,12 +132,14 @@ def category_note(name: Hashable, levels: list[str]) -> str:
         f"compare {listed(levels[1:], 6)} with the reference level, {levels[0]!r}."
     )
     if len(levels) > FEW_LEVELS:
-        note += " If it says which rows belong together, name it as the group instead."
+        note += f" If it says which rows belong together, use {advise(group=name)}."
     if len({level.lower() for level in levels}) < len(levels):
         note += " Some levels differ only in their capitals: check the spelling."
     if "NA" in levels:
-        note += " 'NA' counts as a level: if it means missing, pass missing=['NA']"
-        note += " to read_table."
+        note += (
+            " 'NA' counts as a level: if it means missing, use "
+            f"{advise(missing=['NA'])}."
+        )
     return note
 
 
@@ -154,12 +158,13 @@ def doubts(X: pd.DataFrame, y: pd.Series, trending: bool) -> list[str]:
             notes.append(
                 f"Predictor {name!r} is nearly the outcome itself ({kind}correlation "
                 f"{value:.3f}). It was kept, and may crowd out the others. If it "
-                "measures the same thing or was computed from it, put it in leave_out."
+                "measures the same thing or was computed from it, use "
+                f"{advise(leave_out=[name])}."
             )
         elif ID_NAME.search(str(name)) and (X[name] % 1 == 0).all():
             notes.append(
                 f"Predictor {name!r} was kept as a number, but is named like an "
-                "identifier. If it is one, name it as the group or put it in leave_out."
+                f"identifier. If it is one, use {advise(leave_out=[name])}."
             )
     return notes
 

@@ -3,16 +3,27 @@
 import difflib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
+from qmib.checks import as_list
+from qmib.template.advice import advise
 from qmib.template.phrases import listed
 
 # Each of these may share a column with the roles listed beside it.
 COMPATIBLE = {
     "leave_out": {"group", "time", "categories"},
     "categories": {"outcome", "group", "time", "keep", "effect_of"},
-    "independent": {"leave_out", "categories", "keep", "effect_of"},
+    "as_is": {
+        "outcome",
+        "group",
+        "time",
+        "leave_out",
+        "categories",
+        "keep",
+        "effect_of",
+    },
     "keep": {"effect_of"},
 }
 
@@ -28,7 +39,7 @@ class Roles:
     leave_out: list[Hashable]
     categories: list[Hashable]
     keep: list[Hashable]
-    independent: list[Hashable]
+    as_is: list[Hashable]
 
     @property
     def wanted(self) -> list[Hashable]:
@@ -40,17 +51,26 @@ class Roles:
             repeated = table.columns[table.columns.duplicated()][0]
             raise ValueError(f"More than one column is named {repeated!r}. Rename one.")
         seen: dict[Hashable, list[str]] = {}
+        unknown = []
         for role, value in vars(self).items():
-            several = isinstance(value, list)
-            for name in (
-                value if several else [value] * (value is not None or role == "outcome")
-            ):
+            for name in [value] if role == "outcome" else as_list(value):
                 if name not in table.columns:
-                    hint = _hint(name, table.columns, role, several)
-                    raise ValueError(f"There is no column {name!r} for {role}. {hint}")
+                    hint = _hint(name, table.columns)
+                    unknown.append(f"There is no column {name!r} for {role}. {hint}")
                 for other in seen.setdefault(name, []):
                     _check_compatible(name, other, role)
                 seen[name].append(role)
+        if unknown:
+            raise ValueError("\n".join(unknown))
+
+
+def one_name(role: str, value: Any) -> Hashable | None:
+    """Accept a list of one name, which is a natural slip, in place of the name."""
+    if len(names := as_list(value)) > 1:
+        raise ValueError(
+            f"{role} must name one column, as in {advise(**{role: names[0]})}."
+        )
+    return names[0] if names else None
 
 
 def _check_compatible(name: Hashable, first: str, second: str) -> None:
@@ -64,19 +84,17 @@ def _check_compatible(name: Hashable, first: str, second: str) -> None:
     raise ValueError(f"{name!r} is {place}, so it cannot be in {second} too.")
 
 
-def _hint(name: Hashable, columns: pd.Index, role: str, several: bool) -> str:
+def _hint(name: Hashable, columns: pd.Index) -> str:
     lowered, typed = (
         {str(column).lower(): column for column in columns},
         str(name).lower(),
     )
+    if typed in ("none", ""):
+        return "For no column, leave that setting out."
+    parts = [part.strip() for part in typed.split(",")]
+    if len(parts) > 1 and all(part in lowered for part in parts):
+        return "Give each name separately."
     near = [column for column in lowered if column.startswith(typed)][:2]
     near += difflib.get_close_matches(typed, lowered, 1, cutoff=0.5)
     guesses = " or ".join(repr(lowered[n]) for n in dict.fromkeys(near))
-    hint = f"Did you mean {guesses}?" if near else f"The columns are {listed(columns)}."
-    if several:
-        return f"{hint} Give a list, such as ['a', 'b'], or [] for none."
-    return (
-        hint
-        if role == "outcome"
-        else f"{hint} For none, write None without quotation marks."
-    )
+    return f"Did you mean {guesses}?" if near else f"The columns are {listed(columns)}."

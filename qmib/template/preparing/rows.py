@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.template.advice import advise
 from qmib.template.phrases import listed, number
 from qmib.template.preparing.columns import Columns, Named
 from qmib.template.preparing.predictors import code
@@ -39,7 +40,7 @@ def choose_rows(columns: Columns, roles: Roles, fill_gaps: bool) -> Rows:
     """
     predictors, required = dict(columns.predictors), columns.required
     usable = int((~_gaps(required).any(axis=1)).sum())
-    offer = f"With fill_gaps=True, {usable:,} rows would be used."
+    offer = f"With {advise(fill_gaps=True)}, {usable:,} rows would be used."
     left_out: dict[Hashable, str] = {}
     while True:
         gaps = _gaps(required if fill_gaps else required | predictors)
@@ -117,5 +118,8 @@ def _rows_note(gaps: pd.DataFrame, required: Collection[Hashable]) -> str:
             options.append((back / k, back, costliest[:k]))
     if options:
         _, back, names = max(options, key=lambda option: option[0])
-        note += f" Leaving out {listed(names)} would bring back {back:,} rows."
+        note += (
+            f" Leaving out {listed(names)} would bring back {back:,} rows: "
+            f"{advise(leave_out=names)}."
+        )
     return note

@@ -1,11 +1,13 @@
 """Turn a reader's table into predictors and an outcome, and say what was done."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
 from qmib.checks import as_list, check_count, is_constant
+from qmib.template.advice import advise, advising
 from qmib.template.limits import check_size
 from qmib.template.phrases import listed
 from qmib.template.preparing.columns import Columns, recognise
@@ -17,8 +19,10 @@ from qmib.template.preparing.predictors import (
     dummy_names,
     encode,
 )
-from qmib.template.preparing.roles import Roles
+from qmib.template.preparing.roles import Roles, one_name
 from qmib.template.preparing.rows import choose_rows
+from qmib.template.preparing.values import codes_note
+from qmib.template.reading.table import Source, fingerprint
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Prepared:
         keep, effect_of, lags: As given to :func:`prepare`.
         time_columns: The columns that ``time`` was read from.
         time_named: Whether the reader named the time, and so asked about change.
+        missing_codes: The values in each column that were taken to mean missing.
+        settings, source: The arguments of :func:`prepare`, and the table's file.
     """
 
     X: pd.DataFrame
@@ -53,6 +59,9 @@ class Prepared:
     lags: int = 0
     time_columns: list[Hashable] = field(default_factory=list)
     time_named: bool = True
+    missing_codes: dict[Hashable, list[float]] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    source: Source | None = None
 
     @property
     def terms(self) -> dict[Hashable, list[Hashable]]:
@@ -75,7 +84,8 @@ def prepare(
     effect_of: str | None = None,
     lags: int = 0,
     fill_gaps: bool = False,
-    independent: Collection[str] = (),
+    as_is: Collection[str] = (),
+    day_first: bool | None = None,
 ) -> Prepared:
     """Choose the usable rows and columns of a table, and code its categories.
 
@@ -96,7 +106,9 @@ def prepare(
         effect_of: The variable whose effect is the question, if there is one.
         lags: With ``time``, how many earlier periods of each column to offer too.
         fill_gaps: Whether to fill gaps in the predictors, and so keep their rows.
-        independent: Columns that must not be taken for units or periods.
+        as_is: Columns to take as they are: not for units, periods or row numbers, and
+            with no value taken for a missing code.
+        day_first: Whether 01/02/2024 is in February, if the time's cells do not say.
 
     Returns:
         The predictors, outcome, groups and times, with notes on what was done.
@@ -106,11 +118,44 @@ def prepare(
             is constant or has more than two unordered values, fewer than 10 rows are
             complete, or the table is too large.
     """
+    settings = {name: value for name, value in locals().items() if name != "table"}
     check_size(*table.shape)
     check_count("lags", lags, least=0)
-    several = (as_list(names) for names in (leave_out, categories, keep, independent))
-    roles = Roles(outcome, group, time, effect_of, *several)
-    columns = recognise(table, roles)
+    source = table.attrs.get("source")
+    source = source if isinstance(source, Source) else None
+    with advising(**(source.options if source else {}), **settings):
+        ones = {
+            n: one_name(n, settings[n])
+            for n in ("outcome", "group", "time", "effect_of")
+        }
+        several = (as_list(names) for names in (leave_out, categories, keep, as_is))
+        roles = Roles(*ones.values(), *several)
+        data = _prepare(table.reset_index(drop=True), roles, lags, fill_gaps, day_first)
+
+    labelled = {
+        name: part.set_axis(table.index[part.index])
+        for name in ("X", "y", "groups", "time")
+        if (part := getattr(data, name)) is not None
+    }
+    if source is None:
+        return replace(data, **labelled, settings=settings | ones)
+    if source.fingerprint != fingerprint(table):
+        source = replace(source, path="")  # the file no longer holds this table
+    notes = source.notes + data.notes
+    return replace(
+        data, **labelled, notes=notes, settings=settings | ones, source=source
+    )
+
+
+def _prepare(
+    table: pd.DataFrame,
+    roles: Roles,
+    lags: int,
+    fill_gaps: bool,
+    day_first: bool | None,
+) -> Prepared:
+    outcome, effect_of = roles.outcome, roles.effect_of
+    columns = recognise(table, roles, day_first)
     if lags and columns.times is None:
         raise ValueError("lags needs the rows' order: name its column as time.")
     chosen = choose_rows(columns, roles, fill_gaps)
@@ -132,6 +177,7 @@ def prepare(
 
     levels = {name: own for name, own in coded.levels.items() if own}
     notes = [*chosen.notes, *_role_notes(roles, columns), *_left_out_notes(left_out)]
+    notes += [codes_note(*pair) for pair in columns.missing_codes.items()]
     notes += [category_note(name, own) for name, own in levels.items()]
     return Prepared(
         X=X,
@@ -146,7 +192,8 @@ def prepare(
         effect_of=effect_of,
         lags=lags,
         time_columns=columns.time_columns,
-        time_named=time is not None,
+        time_named=roles.time is not None,
+        missing_codes=columns.missing_codes,
     )
 
 
@@ -170,7 +217,7 @@ def _role_notes(roles: Roles, columns: Columns) -> list[str]:
             notes.append(
                 f"The outcome depends on {kind} ({listed(found)}), so "
                 f"the rows are not independent. That column is used as the {setting}, "
-                f"and is not a predictor. If that is wrong, pass independent={found!r}."
+                f"and is not a predictor. If that is wrong, use {advise(as_is=found)}."
             )
     return notes
 

@@ -7,27 +7,30 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.template.preparing.values import finite, name_cell, tidy_text
+from qmib.template.advice import advise
+from qmib.template.preparing.values import check_cells, name_cell, tidy_text
+from qmib.template.reading.dates import DATE, date_readings
 
-ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?"
-OTHER_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?: \d\d?:\d\d.*)?"
 PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
 DAY = 86_400_000  # on the clock, which counts dates in milliseconds
 PARTS_OF_A_YEAR = {"quarter": 4, "qtr": 4, "month": 12}
 
 
-def read_times(table: pd.DataFrame, names: Sequence[Hashable]) -> pd.Series:
+def read_times(
+    table: pd.DataFrame, names: Sequence[Hashable], day_first: bool | None
+) -> pd.Series:
     """Read one time column, or a year and the quarter or month within it."""
-    times = orderable(table[names[0]])
+    times = orderable(table[names[0]], day_first)
     for name in names[1:]:
-        times = times + (table[name] - 1) / PARTS_OF_A_YEAR[str(name).lower()]
+        part = pd.to_numeric(table[name], errors="coerce")
+        times = times + (part - 1) / PARTS_OF_A_YEAR[str(name).lower()]
     return times.rename(" and ".join(map(str, names)) if names[1:] else names[0])
 
 
-def orderable(column: pd.Series) -> pd.Series:
+def orderable(column: pd.Series, day_first: bool | None) -> pd.Series:
     """Return times that sort in the right order, or refuse to guess the order."""
     if column.dtype.kind in "iuf":
-        finite(column.astype(float))
+        check_cells({column.name: column.astype(float)}, needed=[column.name])
         return column
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     if ordered or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
@@ -37,10 +40,16 @@ def orderable(column: pd.Series) -> pd.Series:
     # Read the whole column in the way that its first value is written.
     first = next(iter(text.dropna()), "")
     times = pd.to_numeric(text, errors="coerce")
-    if re.fullmatch(ISO_DATE, first):
-        dates = text.where(text.str.fullmatch(ISO_DATE).eq(True))
-        times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
-        times = times.dt.tz_localize(None)
+    if DATE.fullmatch(first):
+        dates = text.where(text.str.fullmatch(DATE.pattern).eq(True))
+        times, *others = date_readings(dates, day_first) or [times]
+        times = times.rename(column.name)
+        if others:
+            raise ValueError(
+                f"The order of the time column {column.name!r} is not clear. Use "
+                f"{advise(day_first=True)} if {first!r} starts with the day, or "
+                f"{advise(day_first=False)} if it starts with the month."
+            )
     for frequency, pattern in PERIODS.items():
         if re.fullmatch(pattern, first):
             parts = text.str.extract(f"^{pattern}$")

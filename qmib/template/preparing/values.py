@@ -1,16 +1,20 @@
-"""Read one column as floats or as text, and say which cell stands in the way."""
+"""Give each column as floats or as text, and name the cells that stand in the way."""
 
 import re
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import pandas as pd
 
-from qmib.template.reading.cells import is_number
+from qmib.template.advice import advise
+from qmib.template.phrases import listed, number
+from qmib.template.reading.cells import Column
 
 # A column with more distinct values than this is unlikely to be a set of answers.
 FEW_LEVELS = 12
-# Numbers in disguise: $1,200, 12%, (3.5), 5 kg, or 7.1 p with a Eurostat flag.
-WITH_UNIT = re.compile(r"[-−(<>]?[$€£¥]? ?-?\d[\d.,]*(?:\s?[-%$€£)*]| [a-zA-Z]{1,3})?")
+# What surveys write for no answer: 99, -999, 9998, 88, 999.9 and the like.
+CODE = re.compile(r"-?(9*[789]|8+|7+|9+\.9+)|-[12]")
+BOUND = re.compile(r"[<>≤≥].*\d.*|.*\d ?(\+|or (more|less|over))")
 
 
 def tidy_text(column: pd.Series) -> pd.Series:
@@ -20,52 +24,94 @@ def tidy_text(column: pd.Series) -> pd.Series:
 
 
 def numbers_or_text(column: pd.Series) -> pd.Series:
-    """Return a column as floats or as text, refusing a mixture of the two."""
+    """Return a column as floats or as text. In a mixture, words stay among floats."""
     if column.dtype == object:
         column = column.convert_dtypes()
     if column.dtype.kind in "biuf":
-        return finite(column.astype(float))
+        return column.astype(float)
     text = tidy_text(column)
-    filled = text.dropna()
-    levels = filled.unique()
-    numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    stray = text.notna() & numbers.isna()
-    many = len(levels) > FEW_LEVELS
-    # Someone who made a categorical column means its levels as categories. Only
-    # a long list, such as ages with one labelled code, is checked.
-    if isinstance(column.dtype, pd.CategoricalDtype) and not (many and stray.any()):
+    few = text.nunique() <= FEW_LEVELS
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    cells = Column(column.name, text.fillna("").tolist())
+    if cells.kind != "numbers":
         return text
-    if not stray.any():
-        return finite(numbers)
+    read = cells.converted().set_axis(column.index)
+    if read.dtype.kind in "iuf":
+        return text if declared else read.astype(float)  # then they are meant as levels
+    # A few answers, such as 0, 1, 2 and 3+, are a category.
+    is_mixed = read.dropna().map(lambda cell: isinstance(cell, float)).any()
+    return read if is_mixed and not few else text
 
-    mostly_numbers = sum(map(is_number, filled)) > len(filled) / 2
-    in_disguise = sum(bool(WITH_UNIT.fullmatch(level)) for level in levels)
-    if mostly_numbers or (many and in_disguise > len(levels) / 2):
-        others = f" ({stray.sum():,} such cells in all)" if stray.sum() > 1 else ""
-        raise ValueError(
-            f"Column {column.name!r} seems to hold numbers, but "
-            f"{name_cell(text, stray)}, which is not a plain number{others}. Correct "
-            "it, or put the column in leave_out. If it marks a missing value, pass "
-            f"missing=[{text[stray].iloc[0]!r}] to read_table."
+
+def faults(column: pd.Series) -> pd.Series:
+    """Mark the cells of a column of numbers that are words, or infinite."""
+    if column.dtype == float:
+        return np.isinf(column)
+    words = column.map(lambda cell: isinstance(cell, str)).astype(bool)
+    return words & (column.notna() & ~words).any()
+
+
+def check_cells(
+    columns: dict[Hashable, pd.Series], needed: Collection[Hashable]
+) -> None:
+    """Refuse all the faulty columns at once. Those ``needed`` cannot be left out."""
+    found = {
+        name: bad for name, column in columns.items() if (bad := faults(column)).any()
+    }
+    if not found:
+        return
+    lines, marks = [], []
+    for name, bad in found.items():
+        column = columns[name]
+        fault = (
+            "has infinite values" if column.dtype == float else "seems to hold numbers"
         )
-    return text
+        others = f" ({bad.sum():,} such cells in all)" if bad.sum() > 1 else ""
+        lines.append(f"Column {name!r} {fault}: {name_cell(column, bad)}{others}.")
+        marks += [str(cell) for cell in column[bad].unique()]
+    marks, spare = sorted(set(marks)), [name for name in found if name not in needed]
+    mends = ["Correct those cells in the file."]
+    if len(marks) <= FEW_LEVELS and not any(map(BOUND.fullmatch, marks)):
+        mends.append(f"If they mark missing values, use {advise(missing=marks)}.")
+    if spare:
+        mends.append(f"To do without {listed(spare)}, use {advise(leave_out=spare)}.")
+    raise ValueError("\n".join([*lines, " ".join(mends)]))
+
+
+def missing_codes(column: pd.Series) -> list[float]:
+    """Return the values, such as -999, that look like codes and lie far out."""
+    values = np.unique(column.dropna())
+    ends = {*values[:4], *values[-4:]}
+    codes = [v for v in ends if CODE.fullmatch(f"{v:.10g}") and not 0 < v < 9]
+    rest = np.setdiff1d(values, codes)
+    if len(rest) < 2:
+        return []
+
+    def is_far(code: float) -> bool:
+        gap = max(rest[0] - code, code - rest[-1])
+        if abs(code) < 10 and (column == code).sum() < 2:
+            return False
+        # Among counts and amounts, any negative code is out of place.
+        negative = (
+            code < 0 <= rest[0] and len(rest) >= 5 and (code <= -7 or rest[0] >= 2)
+        )
+        return negative or gap > max(np.ptp(rest), 3)
+
+    return sorted(float(code) for code in codes if is_far(code))
+
+
+def codes_note(name: Hashable, codes: list[float]) -> str:
+    return (
+        f"In {name!r}, {' and '.join(number(code, 9) for code in codes)} lies far from "
+        "the other values and looks like a code, so it counted as missing. If it is a "
+        f"real value, use {advise(as_is=[name])}."
+    )
 
 
 def name_cell(column: pd.Series, faulty: pd.Series) -> str:
     """Say where the first ``faulty`` cell is and what it holds."""
     position = int(faulty.to_numpy().argmax())
     return f"data row {position + 1} has {str(column.iloc[position])!r}"
-
-
-def finite(column: pd.Series) -> pd.Series:
-    infinite = np.isinf(column)
-    if infinite.any():
-        raise ValueError(
-            f"Column {column.name!r} has infinite values: "
-            f"{name_cell(column, infinite)}. A division by zero or the logarithm of "
-            "zero is the usual cause. Correct the cell or make it empty."
-        )
-    return column
 
 
 def as_levels(column: pd.Series) -> pd.Series:

@@ -1,118 +1,197 @@
-"""Turn the cells of a file into columns of numbers, truth values or text."""
+"""Decide each column's kind, once and from all of its cells, and convert it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from qmib.template.advice import advise
+from qmib.template.reading import dates
+from qmib.template.reading.numerals import (
+    OTHER_MARK,
+    parse,
+    readings,
+    shapes_of,
+    unit_of,
+)
+
 # A cell is stripped text, or a number that a workbook stored as one.
 Cell = str | int | float
 
-EUROSTAT_FLAGS = "bcdefmnpruz"
-MISSING = frozenset(
-    {"", ".", "..", "...", "…", ":", "N/A", "n/a", "n.a.", "NaN", "nan", "<NA>"}
-    | {"NULL", "null", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"}
-    | {f": {flag}" for flag in EUROSTAT_FLAGS}
+MISSING = re.compile(
+    r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
+    r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/\d|[A-Z]+)[!?]"
 )
-# Among words, NA may be Namibia or North America.
-MISSING_UNLESS_TEXT = frozenset({"NA", "na"})
-
-SPACERS = " \u00a0\u202f'’"
-OTHER_MARK = {".": ",", ",": "."}
-
-
-def _number_pattern(decimal: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{OTHER_MARK[decimal]}{SPACERS}]\d{{3}})+"
-    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    return re.compile(rf"[-+−]?(?:(?:{digits})(?:[eE][-+]?\d+)?|[iI]nf)")
-
-
-NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
-TO_PYTHON = {
-    mark: str.maketrans(mark + "−", ".-", OTHER_MARK[mark] + SPACERS) for mark in ".,"
-}
+# Among words these may mean something: NA is also Namibia.
+MISSING_AMONG_NUMBERS = re.compile(rf"{MISSING.pattern}|NA|na|None")
+FLOAT = re.compile(r"[-+]?(?:0|0?\.9+|0\.9*|9+\.?9*)(?:[eE][-+]?[09]+)?")
+CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*")
 
 
 def is_number(cell: Cell) -> bool:
-    """Say whether a cell is a number, with either decimal mark."""
-    if not isinstance(cell, str):
-        return True
-    return bool(NUMBER["."].fullmatch(cell) or NUMBER[","].fullmatch(cell))
+    """Say whether a cell is a number, with either decimal mark and any unit."""
+    return not isinstance(cell, str) or bool(parse(cell, ".") or parse(cell, ","))
 
 
 def is_word(cell: Cell) -> bool:
     """Say whether a cell is neither a number nor a mark for a missing one."""
-    return not (cell in MISSING or cell in MISSING_UNLESS_TEXT or is_number(cell))
+    return not (is_number(cell) or MISSING_AMONG_NUMBERS.fullmatch(str(cell)))
 
 
-def make_table(
-    columns: dict[str, Sequence[Cell]],
-    row_numbers: Sequence[int],
-    missing: Collection[str],
-    decimal: str | None,
-    semicolons: bool = False,
-) -> pd.DataFrame:
-    """Give each column its type, with one decimal mark for the whole table."""
-    blanks = {*MISSING, *missing}
-    # A workbook stores a code such as -99 as a number.
-    blanks_as_numbers = {float(m) for m in missing if re.fullmatch(r"-?\d+\.?\d*", m)}
-    no_number = blanks | blanks_as_numbers | MISSING_UNLESS_TEXT
-    numeric = {
-        name: cells
-        for name, cells in columns.items()
-        if _mostly_numbers(cell for cell in cells if cell not in no_number)
-    }
-    decimal = decimal or _decimal_mark(numeric, row_numbers, semicolons)
-    return pd.DataFrame(
-        {
-            name: _numbers(cells, no_number, decimal)
-            if name in numeric
-            else _words(cells, blanks)
-            for name, cells in columns.items()
+class Column:
+    """A column's cells, and its ``kind``: "numbers", "dates" or "words"."""
+
+    def __init__(
+        self, name: Hashable, cells: Sequence[Cell], missing: Collection[str] = ()
+    ) -> None:
+        if missing:
+            cells = ["" if cell in missing else cell for cell in cells]
+        self.name, self.cells, self.missing = name, cells, missing
+        self.text = [cell for cell in cells if isinstance(cell, str)]
+        self.counts = Counter(shapes_of(self.text))
+        self.shapes = [s for s in self.counts if not MISSING_AMONG_NUMBERS.fullmatch(s)]
+        self.note = ""
+        stored, filled = (
+            len(cells) - len(self.text),
+            sum(self.counts[s] for s in self.shapes),
+        )
+        numbers = sum(self.counts[shape] for shape in self.shapes if readings(shape))
+        if self.shapes and all(map(dates.DATE.fullmatch, self.shapes)):
+            self.kind = "dates"
+        elif stored + numbers >= (stored + filled) / 2 and not self._holds_codes():
+            self.kind = "numbers"
+        else:
+            self.kind = "words"
+
+    def _holds_codes(self) -> bool:
+        """Say whether the digits are only labels, like 007, or choices, like 1,3."""
+        if all(shape.isdigit() for shape in self.shapes):
+            return any(re.fullmatch("09+", shape) for shape in self.shapes)
+        if not all(map(CHOICES.fullmatch, self.shapes)):
+            return False
+        lists = [cell.split(",") for cell in set(self.text) if "," in cell]
+        if any(len(set(parts)) < len(parts) or parts[-1][0] == "0" for parts in lists):
+            return False
+        rising = all(parts == sorted(parts, key=int) for parts in lists)
+        alone = {part for parts in lists for part in parts} <= set(self.text)
+        return len({parts[-1] for parts in lists}) > 1 and (rising or alone)
+
+    def converted(self, decimal: str = ".") -> pd.Series:
+        """Return numbers, truth values or text. Among numbers, a stray word stays."""
+        if self.kind == "numbers":
+            column = self._numbers(decimal)
+            found = dates.dates_from_numbers(column) if column.dtype != object else None
+            if found is None:
+                return column
+            self.note = f"The numbers in {self.name!r} were read as dates."
+            return dates.as_text(found)
+        blank = MISSING_AMONG_NUMBERS if self.kind == "dates" else MISSING
+        words = {
+            cell: None if blank.fullmatch(str(cell)) else str(cell)
+            for cell in set(self.cells)
         }
-    )
+        column = pd.Series([words[cell] for cell in self.cells], name=self.name)
+        if self.kind == "dates":
+            found = dates.date_readings(column)
+            return (
+                dates.as_text(found[0]).rename(self.name) if len(found) == 1 else column
+            )
+        lowered = column.mask(column.isin(["NA", "na"])).str.lower()
+        if lowered.dropna().isin(["true", "false"]).all():
+            truth = lowered.map({"true": True, "false": False})
+            return truth.astype("boolean" if truth.hasnans else bool)
+        return column
+
+    def _numbers(self, decimal: str) -> pd.Series:
+        plain = all(map(FLOAT.fullmatch, self.shapes)) and len(self.shapes) == len(
+            self.counts
+        )
+        if self.shapes and plain and all(map(str.isdigit, self.shapes)):
+            # Long identifiers would lose digits as floats.
+            column = pd.Series(
+                [int(c) if isinstance(c, str) else c for c in self.cells]
+            )
+        elif plain and (decimal == "." or not self.shapes):
+            column = pd.Series(np.array(self.cells, dtype=float))
+        else:
+            values = self._values(decimal)
+            column = pd.Series([values.get(cell, cell) for cell in self.cells])
+        for mark in self.missing:  # so that -99 is also -99.0
+            with suppress(ValueError):
+                column = column.mask(column == float(mark))
+        # A workbook does not tell 2 from 2.0, so neither does any other format.
+        if (
+            column.dtype == float
+            and (np.abs(floats := column.to_numpy()) < 2**53).all()
+        ):
+            column = column.astype("int64") if (floats % 1 == 0).all() else column
+        return column.rename(self.name)
+
+    def _values(self, decimal: str) -> dict[Cell, float]:
+        """Map each text that is a number, or that marks a missing one, to its value."""
+        marks: Counter[tuple[str, str]] = Counter()
+        for shape in self.shapes:
+            if found := readings(shape).get(decimal):
+                marks[found.currency, found.tail] += self.counts[shape]
+        marks["", ""] += len(self.cells) - len(self.text)
+        scales = unit_of(+marks)
+        values: dict[Cell, float] = {}
+        simple = {
+            s
+            for s in self.shapes
+            if OTHER_MARK[decimal] not in s and FLOAT.fullmatch(s.replace(",", "."))
+        }
+        for cell, shape in zip(self.text, shapes_of(self.text), strict=True):
+            if shape in simple:
+                values[cell] = float(cell.replace(",", "."))
+            elif MISSING_AMONG_NUMBERS.fullmatch(cell):
+                values[cell] = np.nan
+            elif (found := parse(cell, decimal)) and (
+                scale := scales.get((found.currency, found.tail))
+            ):
+                values[cell] = found.value * scale
+                if not self.note and (found.currency or found.tail):
+                    read = f"{cell!r} was read as {values[cell]:,.10g}"
+                    self.note = f"In {self.name!r}, a cell such as {read}."
+        return values
 
 
-def _mostly_numbers(cells: Iterable[Cell]) -> bool:
-    sample = list(islice(cells, 500))
-    return not sample or sum(map(is_number, sample)) > len(sample) / 2
-
-
-def _decimal_mark(
-    columns: dict[str, Sequence[Cell]], row_numbers: Sequence[int], semicolons: bool
+def decimal_mark(
+    columns: Collection[Column], rows: Sequence[int], semicolons: bool
 ) -> str:
-    """Return the decimal mark that the numbers prove, or refuse to guess."""
-    proves: dict[str, str] = {}  # 1.5 can only have a decimal point
+    """Return the decimal mark that the table's numbers prove, or refuse to guess."""
+    proves: dict[str, tuple[Column, str]] = {}  # 1.5 can only have a decimal point
     groups: set[str] = set()  # 1,234.5 also shows that thousands are marked
-    doubtful: dict[str, str] = {}  # 1.234 could be either
-    for name, cells in columns.items():
-        # Once one mark is proved, only the other can tell us anything new.
-        text = "".join(cell for cell in cells if isinstance(cell, str))
-        if not any(mark in text for mark in ".," if mark not in proves):
-            continue
-        for row, cell in zip(row_numbers, cells, strict=True):
-            if not isinstance(cell, str):
-                continue
-            fits = [mark for mark in ".," if NUMBER[mark].fullmatch(cell)]
-            if not fits or ("." not in cell and "," not in cell):
-                continue
-            if len(fits) == 2:
-                found, mark = doubtful, "." if "." in cell else ","
-            else:
-                found, mark = proves, fits[0]
-                if OTHER_MARK[mark] in cell:
-                    groups.add(mark)
-            if mark not in found:
-                found[mark] = f"{cell!r} (column {name!r}, row {row})"
+    doubtful: dict[str, tuple[Column, str]] = {}  # 1.234 could be either
+    for column in (column for column in columns if column.kind == "numbers"):
+        for shape in column.shapes:
+            fits = readings(shape)
+            digits = next((found.digits for found in fits.values()), "")
+            if len(fits) == 1:
+                (mark,) = fits
+                proves.setdefault(mark, (column, shape))
+                groups |= {mark} if OTHER_MARK[mark] in digits else set()
+            elif marks := set(digits) & set(".,"):
+                doubtful.setdefault(marks.pop(), (column, shape))
 
+    def example(column: Column, shape: str) -> str:
+        cell = column.text[shapes_of(column.text).index(shape)]
+        return (
+            f"{cell!r} (column {column.name!r}, row {rows[column.cells.index(cell)]})"
+        )
+
+    choice = (
+        f"Use {advise(decimal='.')} if the file writes numbers like 1,234.5, or "
+        f"{advise(decimal=',')} if it writes them like 1.234,5."
+    )
     if len(proves) == 2:
         raise ValueError(
-            f"The file mixes decimal points, as in {proves['.']}, with decimal "
-            f"commas, as in {proves[',']}. Mend the file, or pass decimal='.' or "
-            "decimal=',' to keep the cells of the other kind as text."
+            f"The file mixes decimal points, as in {example(*proves['.'])}, with "
+            f"decimal commas, as in {example(*proves[','])}. {choice} Cells of the "
+            "other kind stay as text."
         )
     decimal = "," if "," in proves else "."
     doubt = None if decimal in groups else doubtful.get(OTHER_MARK[decimal])
@@ -121,42 +200,26 @@ def _decimal_mark(
         doubt = doubt or doubtful.get(".")
     if doubt:
         raise ValueError(
-            f"The mark in {doubt} could separate thousands or start the decimals. "
-            "Pass decimal='.' if the file writes numbers like 1,234.5, or "
-            "decimal=',' if it writes them like 1.234,5."
+            f"The mark in {example(*doubt)} could separate thousands or start the "
+            f"decimals. {choice}"
         )
     return decimal
 
 
-def _numbers(cells: Sequence[Cell], blanks: Collection[Any], decimal: str) -> pd.Series:
-    """Convert the numbers. A stray word stays, so that it can be reported."""
-    matches, to_python = NUMBER[decimal].fullmatch, TO_PYTHON[decimal]
-
-    def convert(cell: Cell) -> Cell:
-        if cell in blanks:
-            return np.nan
-        if not isinstance(cell, str) or not matches(cell):
-            return cell
-        if cell.isdecimal():  # long identifiers would lose digits as floats
-            return int(cell)
-        try:
-            return float(cell) if decimal == "." else float(cell.translate(to_python))
-        except ValueError:  # thousands marks or a typeset minus
-            return float(cell.translate(to_python))
-
-    column = pd.Series([convert(cell) for cell in cells])
-    # A workbook does not tell 2 from 2.0, so neither does any other format.
-    if column.dtype == float and (column.abs() < 2**53).all():
-        whole = column.astype("int64")
-        return whole if (whole == column).all() else column
-    return column
-
-
-def _words(cells: Sequence[Cell], blanks: Collection[str]) -> pd.Series:
-    words = [None if cell in blanks else str(cell) for cell in cells]
-    column = pd.Series(words, dtype="str")
-    lowered = column.mask(column.isin(MISSING_UNLESS_TEXT)).str.lower()
-    if lowered.dropna().isin(["true", "false"]).all():
-        truth = lowered.map({"true": True, "false": False})
-        return truth.astype("boolean" if truth.hasnans else bool)
-    return column
+def make_table(
+    cells: Mapping[str, Sequence[Cell]],
+    rows: Sequence[int],
+    missing: Collection[str],
+    decimal: str | None,
+    semicolons: bool = False,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Convert each column, with one decimal mark for all, and note what was done."""
+    columns = [Column(name, own, missing) for name, own in cells.items()]
+    for column in columns if decimal == "," else ():  # then 1,3 is known to be a number
+        if column.kind == "words" and all(
+            re.fullmatch(r"9+,?9*", s) for s in column.shapes
+        ):
+            column.kind = "numbers"
+    decimal = decimal or decimal_mark(columns, rows, semicolons)
+    table = pd.DataFrame({column.name: column.converted(decimal) for column in columns})
+    return table, [column.note for column in columns if column.note]

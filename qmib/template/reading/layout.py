@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from itertools import takewhile
 from typing import NamedTuple
 
+from qmib.template.advice import advise
 from qmib.template.limits import check_size
 from qmib.template.reading.cells import Cell, is_number, is_word
+from qmib.template.reading.dates import DATE
 
 # Titles, the header and footnotes are expected to fit in this many rows.
 MARGIN = 100
-FOOTNOTE = re.compile(r"[#*]|(sources?|notes?)\b|.*: ", re.IGNORECASE)
-TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
+FOOTNOTE = re.compile(r"[#*`]|(sources?|notes?)\b|.*: ", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -32,13 +33,22 @@ def find_columns(
     header_row: int | None,
     skip_rows: Collection[int],
     pad_rows: bool,
-) -> tuple[dict[str, Sequence[Cell]], list[int]]:
-    """Return each column's cells by name, and the numbers of the rows they are from."""
+) -> tuple[dict[str, Sequence[Cell]], list[int], list[str]]:
+    """Return each column's cells by name, the numbers of their rows, and any notes."""
     header, body = _find_table(_collect(rows, skip_rows), header_row)
+    if all(
+        len(row.cells) == len(header.cells) + 1 and row.cells[-1] != ""
+        for row in body[:MARGIN]
+    ):
+        header.cells.insert(0, "")  # as R writes its row names
+    header, extra, body = _second_headers(header, body, sure=header_row is not None)
     _check_lengths(header, body, pad_rows)
     columns = _name_columns(header, body)
     check_size(len(body), len(columns))
-    return columns, [row.number for row in body]
+    notes = [
+        f"Row {row.number} describes the columns, and was dropped." for row in extra
+    ]
+    return columns, [row.number for row in body], notes
 
 
 def _collect(rows: Iterable[Row], skip_rows: Collection[int]) -> list[Row]:
@@ -57,7 +67,9 @@ def _find_table(rows: list[Row], header_row: int | None) -> tuple[Row, list[Row]
     """Return the header and the rows of data, without titles and footnotes."""
     numbers = [row.number for row in rows]
     if header_row is not None and header_row not in numbers:
-        raise ValueError(f"header_row={header_row!r} is not a row with names in it.")
+        raise ValueError(
+            f"The header cannot be row {header_row!r}, which has no names in it."
+        )
     start = _find_header(rows) if header_row is None else numbers.index(header_row)
     header = rows[start]
     below = rows[start + 1 : _find_end(rows, start)]
@@ -65,15 +77,6 @@ def _find_table(rows: list[Row], header_row: int | None) -> tuple[Row, list[Row]
     body = [row for row in below if row.cells != header.cells]
     if not body:
         raise ValueError(f"There is no data below the names in row {header.number}.")
-    if header_row is None:
-        _check_header(header, body)
-
-    label = next(str(cell) for cell in body[-1].cells if cell != "")
-    if TOTAL.fullmatch(label) and sum(label in row.cells for row in body) == 1:
-        raise ValueError(
-            f"Row {body[-1].number}, {label!r}, seems to summarise the others. Pass "
-            f"skip_rows=[{body[-1].number}] to drop it, or rename it if it is data."
-        )
     return header, body
 
 
@@ -104,29 +107,62 @@ def _find_end(rows: list[Row], start: int) -> int:
     return end
 
 
-def _check_header(header: Row, body: list[Row]) -> None:
-    """Refuse a header that looks like data, or data that look like a header."""
-    sample = [row.cells for row in islice(body, 1, MARGIN)]
+def _second_headers(
+    header: Row, body: list[Row], sure: bool
+) -> tuple[Row, list[Row], list[Row]]:
+    """Return the header, any rows of units, questions or codes, and the data."""
+    # Beyond the first few rows, a column of numbers or dates has nothing else in it.
+    sample = [row.cells for row in body[min(3, len(body) // 2) : MARGIN]]
+    columns = list(zip(*sample, strict=False))[: len(header.cells)]
     numeric = [
         j
-        for j, cells in enumerate(zip(header.cells, *sample, strict=False))
-        if any(map(is_number, cells[1:])) and not any(map(is_word, cells[1:]))
+        for j, c in enumerate(columns)
+        if any(map(is_number, c)) and not any(map(is_word, c))
     ]
+    first = columns[0] if columns else ()
+    keyed = len(set(first)) == len(first) > 5 and all(
+        DATE.fullmatch(str(cell)) for cell in first
+    )
+
+    def describes(row: Row) -> bool:
+        cells = [row.cells[j] for j in numeric if j < len(row.cells)]
+        label = str(row.cells[0])
+        if label.endswith(":") or (keyed and label.isalpha()):
+            return True
+        return (
+            any(map(is_word, cells))
+            and not any(is_number(c) for c in cells)
+            and len(cells) > 1
+        )
+
+    extra = list(takewhile(describes, body[: min(3, len(body) - 1)]))
+    data = body[len(extra) :]
+    if sure:
+        return header, extra, data
     names = [header.cells[j] for j in numeric]
     years = all(re.fullmatch(r"(1[89]|20)\d\d|", str(name)) for name in names)
-    if not years and not any(map(is_word, names)):
+    if not years and not any(re.search(r"[^\W\d]", str(name)) for name in names):
         raise ValueError(
-            f"Row {header.number} holds numbers where the column names should be. "
-            "Add a row of names, or pass the row that has them, as in "
-            f"header_row={header.number}."
+            f"Row {header.number} holds numbers where the column names should be. Add "
+            f"a row of names, or use {advise(header_row=header.number)} if it has them."
         )
-    first = [cell for j, cell in enumerate(body[0].cells) if j in numeric]
-    if sum(map(is_word, first)) > max(1, len(first) / 2):
+    if len(extra) == 1 and _could_name(extra[0]):
+        if not _could_name(header):  # the row above only groups the columns
+            return extra[0], [header], data
         raise ValueError(
-            f"Rows {header.number} and {body[0].number} both look like column names. "
-            f"Pass header_row={body[0].number} to use the second, or "
-            f"skip_rows=[{body[0].number}] to drop it."
+            f"Rows {header.number} and {extra[0].number} both look like column names. "
+            f"Use {advise(skip_rows=[extra[0].number])} to keep the first, or "
+            f"{advise(header_row=extra[0].number)} to keep the second."
         )
+    return header, extra, data
+
+
+def _could_name(row: Row) -> bool:
+    """Names are all different, and not in brackets or questions. One may be missing."""
+    names = [
+        cell for cell in row.cells[1:] if is_word(cell) and str(cell)[-1] not in ")]?"
+    ]
+    return len(set(names)) == len(row.cells) - 1
 
 
 def _check_lengths(header: Row, body: list[Row], pad_rows: bool) -> None:
@@ -134,19 +170,22 @@ def _check_lengths(header: Row, body: list[Row], pad_rows: bool) -> None:
     named = max(j for j, name in enumerate(header.cells, start=1) if name != "")
     usual = Counter(len(row.cells) for row in body).most_common(1)[0][0]
     longest = max(usual, len(header.cells))
-    for row in body:
-        length = len(row.cells)
-        if length > longest or any(row.cells[len(header.cells) :]):
-            advice = "A name may be lacking, or a cell may need quotation marks."
-        elif length < named and not pad_rows:
-            advice = "Pass pad_rows=True if its last values are simply missing."
-        else:
-            continue
+    long = [
+        r for r in body if len(r.cells) > longest or any(r.cells[len(header.cells) :])
+    ]
+    short = [] if pad_rows else [row for row in body if len(row.cells) < named]
+    if faulty := long or short:
+        mend = (
+            "A name may be lacking, or a cell may need quotation marks."
+            if long
+            else f"Use {advise(pad_rows=True)} if the last values are simply missing."
+        )
+        if len(faulty) <= min(20, len(body) / 2):
+            numbers = [row.number for row in faulty]
+            mend += f" To drop such rows, use {advise(skip_rows=numbers)}."
         raise ValueError(
-            f"Row {row.number} ends at column {length}, but the names in row "
-            f"{header.number} end at column {named}. {advice} To drop the row, "
-            f"pass skip_rows=[{row.number}]. If the table is not laid out like this, "
-            "pass sep= or header_row=."
+            f"Row {faulty[0].number} ends at column {len(faulty[0].cells)}, but the "
+            f"names in row {header.number} end at column {named}. {mend}"
         )
 
 
@@ -162,7 +201,7 @@ def _name_columns(header: Row, body: list[Row]) -> dict[str, Sequence[Cell]]:
         if name in columns:
             raise ValueError(
                 f"More than one column in row {header.number} is named {name!r}. "
-                "Rename one, or pass header_row= if the names are in another row."
+                "Rename one in the file."
             )
         columns[name] = cells
     return columns

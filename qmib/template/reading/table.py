@@ -1,15 +1,47 @@
 """Read a table from a file as people save it, and refuse to guess."""
 
 import os
+import zlib
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from qmib.checks import as_list
+from qmib.template.advice import advising
 from qmib.template.reading import formats
 from qmib.template.reading.cells import make_table
+from qmib.template.reading.labelled import read_labelled
 from qmib.template.reading.layout import find_columns
+from qmib.template.reading.totals import drop_totals
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a table came from. It travels in ``table.attrs["source"]``.
+
+    Attributes:
+        path, options: The arguments of :func:`read_table`.
+        notes: What reading did that the reader should know.
+        labels: Stata's or SPSS's description of each variable.
+        fingerprint: Shows whether the table has been changed since.
+    """
+
+    path: str
+    options: dict[str, Any]
+    notes: list[str]
+    labels: dict[str, str]
+    fingerprint: int
+
+    def __deepcopy__(self, memo: Any) -> "Source":
+        return self  # pandas would copy it at every step
+
+
+def fingerprint(table: pd.DataFrame) -> int:
+    rows = int(pd.util.hash_pandas_object(table, index=False).to_numpy().sum())
+    return rows + zlib.crc32(repr(list(table)).encode())
 
 
 def read_table(
@@ -25,11 +57,11 @@ def read_table(
     pad_rows: bool = False,
     value_labels: bool = True,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel or Stata file into a DataFrame.
+    """Read a CSV, TSV, Excel, Stata or SPSS file into a DataFrame.
 
-    Titles, footnotes, empty rows and spaces around cells are dropped. Most files
-    need only ``path``. When one can be read in two ways, the error names the
-    argument that settles it.
+    Titles, footnotes, totals and rows of units are dropped, and so are the units in a
+    cell. Most files need only ``path``. When one can be read in two ways, the error
+    names the argument that settles it.
 
     Args:
         path: The file.
@@ -42,7 +74,7 @@ def read_table(
         skip_rows: Rows of a text file or sheet to ignore, counted in the same way.
         missing: Further marks for a missing value, such as ``["-", "-99"]``.
         pad_rows: Whether rows that stop short end in missing values.
-        value_labels: Whether to read Stata's value labels in place of their codes.
+        value_labels: Whether to read Stata's and SPSS's labels in place of their codes.
 
     Returns:
         The table, with columns of numbers, truth values or text. Dates are text.
@@ -51,25 +83,32 @@ def read_table(
         FileNotFoundError: If there is no such file.
         ValueError: If the file is empty, damaged, ambiguous or too large.
     """
+    options = {name: value for name, value in locals().items() if name != "path"}
     file = Path(path).expanduser()
     formats.check_file(file)
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    if sep is not None and len(sep) != 1:
-        raise ValueError(f"sep must be one character, not {sep!r}.")
-    marks = [str(mark).strip() for mark in as_list(missing)]
+    sep = "\t" if sep in ("tab", r"\t") else sep
+    if sep is not None and (not isinstance(sep, str) or len(sep) != 1):
+        raise ValueError(f"sep must be one character, or 'tab', not {sep!r}.")
+    marks = {str(mark).strip() for mark in as_list(missing)}
 
-    if file.suffix.lower() == ".dta":
-        columns = formats.stata_columns(file, value_labels)
-        length = max(map(len, columns.values()))
-        return make_table(columns, range(1, length + 1), marks, decimal)
-    if file.suffix.lower() in formats.WORKBOOKS:
-        rows = formats.sheet_rows(file, sheet)
-    else:
-        text = formats.decode(file, encoding)
-        sep = sep or formats.separator(text)
-        rows = formats.text_rows(text, sep)
-
-    skipped = set(as_list(skip_rows))
-    columns, numbers = find_columns(rows, header_row, skipped, pad_rows)
-    return make_table(columns, numbers, marks, decimal, semicolons=sep == ";")
+    labels: dict[str, str] = {}
+    with advising(**options):
+        if file.suffix.lower() in formats.LABELLED:
+            table, notes, labels = read_labelled(file, marks, decimal, value_labels)
+        else:
+            if file.suffix.lower() in formats.WORKBOOKS:
+                rows = formats.sheet_rows(file, sheet)
+            else:
+                text = formats.decode(file, encoding)
+                rows = formats.text_rows(text, sep := sep or formats.separator(text))
+            skipped = set(as_list(skip_rows))
+            cells, numbers, notes = find_columns(rows, header_row, skipped, pad_rows)
+            table, on_cells = make_table(cells, numbers, marks, decimal, sep == ";")
+            table, on_totals = drop_totals(table, numbers)
+            notes += on_totals + on_cells
+    table.attrs["source"] = Source(
+        os.fspath(path), options, notes, labels, fingerprint(table)
+    )
+    return table

@@ -1,0 +1,107 @@
+"""Read numbers as people write them: 1.234,5, (3.5), 12%, EUR 141 or 6.02 bu."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+SPACERS = " \u202f'’"
+OTHER_MARK = {".": ",", ",": "."}
+CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₦₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK"
+    r"|PLN|CZK|HUF|BRL|MXN|ZAR|KRW|RUB|TRY|HKD|SGD|Rs\.?|kr\.?)"
+)
+SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
+SCALES |= {"B": 1e9, "bn": 1e9, "billion": 1e9}
+FLAGS = re.compile(r" [bcdefmnprsuz]{1,3}|\s?[*†]+| ?[(\[][a-zA-Z]{1,3}[)\]]")
+# Full-width forms, and the typeset minus.
+PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    0x2212: 45,
+    0x2013: 45,
+}
+NINES = str.maketrans("012345678\1", "9999999990")
+
+
+def _pattern(decimal: str) -> re.Pattern[str]:
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:,\d\d(?=,))*(?:[{OTHER_MARK[decimal]}{SPACERS}]\d{{3}})+"
+    )
+    digits = (
+        rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    )
+    return re.compile(
+        rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})? ?(?P<late_sign>-)?"
+        rf"(?P<digits>{digits}|[iI]nf(?:inity)?)"
+        r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])(?:[%°$€£¥*†/²³. ]|[^\W\d_]){0,11}"
+        r"| ?[(\[][a-zA-Z]{1,3}[)\]])?(?(open)\))"
+    )
+
+
+PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+
+
+class Numeral(NamedTuple):
+    """A number, and the marks before and after it."""
+
+    value: float
+    digits: str
+    currency: str
+    tail: str
+
+
+def parse(cell: str, decimal: str) -> Numeral | None:
+    found = PATTERNS[decimal].fullmatch(
+        cell if cell.isascii() else cell.translate(PLAIN)
+    )
+    if not found:
+        return None
+    digits, tail = found["digits"], found["tail"] or ""
+    value = float(
+        re.sub(f"[{OTHER_MARK[decimal]}{SPACERS}]", "", digits).replace(",", ".")
+    )
+    if found["open"] or "-" in (found["sign"], found["late_sign"], tail):
+        value = -value
+    return Numeral(value, digits, found["currency"] or "", tail.removeprefix("-"))
+
+
+def shapes_of(cells: Collection[str]) -> list[str]:
+    """Write every digit as 9, except a leading 0.
+
+    A column has few shapes, however long it is, so every cell can be looked at.
+    """
+    text = ("\0" + "\0".join(cells)).replace("\x000", "\0\1").replace("-0", "-\1")
+    return text.translate(NINES).split("\0")[1:] if cells else []
+
+
+@lru_cache(10_000)
+def readings(shape: str) -> dict[str, Numeral]:
+    """Return the number in a shape under each decimal mark that gives one."""
+    return {mark: found for mark in ".," if (found := parse(shape, mark))}
+
+
+def unit_of(numerals: Counter[tuple[str, str]]) -> dict[tuple[str, str], float]:
+    """From how often each pair of marks occurs, give the scale of those that fit.
+
+    A column may have one currency and one unit. Flags mean nothing, but only where
+    other cells have none: 5 m and 3 cm are not both flagged.
+    """
+    bare = any(not tail for _, tail in numerals)
+    scaled = any(tail.strip() in SCALES for _, tail in numerals)
+    scales = SCALES | ({"m": 1e6} if scaled else {})
+    units: dict[tuple[str, str], tuple[str, float]] = {}
+    for currency, tail in numerals:
+        flagged = bare and FLAGS.fullmatch(tail) and tail.strip() not in scales
+        rest = "" if flagged else tail.strip()
+        scale = scales.get(rest, 1)
+        units[currency, tail] = currency + (rest if scale == 1 else ""), scale
+    named: Counter[str] = Counter()
+    for marks, (unit, _) in units.items():
+        named[unit] += numerals[marks] * bool(unit)
+    usual = max(named, key=named.__getitem__, default="")
+    # A letter on a few cells, as in house number 12A, is not a unit.
+    if usual.isalpha() and 2 * named[usual] <= numerals.total():
+        usual = ""
+    return {
+        marks: scale for marks, (unit, scale) in units.items() if unit in ("", usual)
+    }
