@@ -65,6 +65,31 @@ def growth(rng: Generator, effect: float) -> Drawn:
     return table.assign(y=table["y"].cumsum()), settings
 
 
+def with_gaps(rng: Generator, effect: float) -> Drawn:
+    table, settings = series(rng, effect, drift=1.5, n=150)
+    return table[rng.random(150) < 0.7], settings
+
+
+def compounding(rng: Generator, effect: float) -> Drawn:
+    levels = 100 * np.exp((0.05 + 0.02 * rng.standard_normal((70, 11))).cumsum(axis=0))
+    return _table(levels, effect).assign(year=range(1950, 2020)), {"time": "year"}
+
+
+def stacked(rng: Generator, effect: float) -> Drawn:
+    """Two countries, one beneath the other, and only the time is named."""
+    parts = [series(rng, effect, n=60)[0].assign(country=name) for name in "AB"]
+    return pd.concat(parts, ignore_index=True), {"time": "month"}
+
+
+def large_and_small(rng: Generator, effect: float) -> Drawn:
+    """A year's shock is in proportion to the firm's size."""
+    logs = rng.standard_normal((40, 1, 1)) + 0.3 * rng.standard_normal((12, 11))
+    values = np.exp(logs + 0.2 * rng.standard_normal((40, 12, 11))).reshape(-1, 11)
+    firm, year = np.divmod(np.arange(480), 12)
+    table = _table(values, effect).assign(firm=firm, year=2001 + year)
+    return table, {"group": "firm", "time": "year"}
+
+
 def spells(rng: Generator, effect: float) -> Drawn:
     table, settings = series(rng, effect, memory=0.8, n=200)
     return table.assign(y=table["y"] > 0), settings
@@ -115,6 +140,9 @@ KINDS: dict[str, Callable[[Generator, float], Drawn]] = {
     "random walks with drift": partial(series, drift=0.5),
     "random walks seen through noise": partial(series, noise=4),
     "persistent series": partial(series, memory=0.6),
+    "drifting series with gaps": with_gaps,
+    "compound growth": compounding,
+    "two stacked series": stacked,
     "trends": partial(series, memory=0.2, drift=0.03),
     "seasons": partial(series, memory=0.2, season=1.5),
     "changes that follow levels": growth,
@@ -125,6 +153,7 @@ KINDS: dict[str, Callable[[Generator, float], Drawn]] = {
     "panel of 8 firms": partial(panel, firms=8, years=30, memory=0.5),
     "unbalanced panel": partial(panel, missing=0.3),
     "panel of random walks": partial(panel, memory=1),
+    "panel of large and small firms": large_and_small,
     "panel of yes or no": panel_of_answers,
     "panel, neither column named": partial(unnamed, panel),
     "new sample each year": pooled,

@@ -122,7 +122,7 @@ def test_a_category_is_one_variable_whatever_its_reference_level():
 def test_gaps_are_filled_from_each_folds_training_rows():
     table, _ = cross_section(np.random.default_rng(0), 1, n=40, p=3)
     table = table.drop(columns="sector").assign(x0=table["x0"].mask(table["x0"] > 0.5))
-    assert "With fill_gaps=True, 40 rows" in " ".join(qmib.prepare(table, "y").notes)
+    assert "With `fill_gaps=True`, 40 rows" in " ".join(qmib.prepare(table, "y").notes)
     analysis = analyse(table, fill_gaps=True)
     X, y, errors = analysis.sample.X, analysis.sample.y, []
     for train, test in (fold for folds in analysis.tuning.shuffles for fold in folds):

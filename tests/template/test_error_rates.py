@@ -24,6 +24,8 @@ def claims(kind, effect, count):
         ("random walks", 30),
         ("random walks with drift", 30),
         ("random walks, time not named", 20),
+        ("drifting series with gaps", 20),
+        ("two stacked series", 20),
         ("trends", 20),
         ("seasons", 20),
         ("changes that follow levels", 20),
@@ -50,6 +52,20 @@ def test_an_effects_interval_covers(kind):
     effects = [analysis.effect for analysis in analyses(kind, 1, 50, effect_of="x0")]
     assert sum(effect.lower < 1 < effect.upper for effect in effects) >= 44
     assert all(effect.lower > 0 for effect in effects)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "drifting series with gaps",
+        "compound growth",
+        "two stacked series",
+        "panel of large and small firms",
+    ],
+)
+def test_an_effect_is_seldom_found_in_what_columns_merely_share(kind):
+    effects = [analysis.effect for analysis in analyses(kind, 0, 40, effect_of="x0")]
+    assert sum(effect.lower * effect.upper > 0 for effect in effects) <= 6
 
 
 def test_the_benchmark_for_a_random_walk_is_no_change():

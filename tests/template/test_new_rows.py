@@ -75,3 +75,33 @@ def test_a_panel_knows_its_firms_and_treats_a_new_one_as_average():
     strangers = analysis.predict(future.assign(firm=future["firm"] + 100))
     assert strangers.mean() == pytest.approx(analysis.predict(future).mean())
     assert strangers.std() < 5
+
+
+def test_periods_that_are_skipped_still_drift_and_the_first_is_near_the_second():
+    table, settings = series(np.random.default_rng(0), 1, drift=5)
+    analysis = qmib.Analysis(qmib.prepare(table[:90], "y", **settings))
+    assert analysis.predict(table[99:])[99] == pytest.approx(
+        analysis.predict(table[90:])[99], abs=1
+    )
+    assert analysis.predict(table[:1])[0] == pytest.approx(table["y"][0], abs=5)
+
+
+def test_a_probability_follows_its_period():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"year": np.repeat([2001, 2002, 2003], 200), "x": rng.random(600)}
+    )
+    table["y"] = rng.random(600) < np.repeat([0.1, 0.5, 0.8], 200)
+    predicted = qmib.Analysis(qmib.prepare(table, "y", time="year")).predict(table)
+    rates = table.assign(predicted=predicted).groupby("year").mean()
+    np.testing.assert_allclose(rates["predicted"], rates["y"], atol=0.01)
+
+
+def test_a_yes_is_a_yes_in_any_capitals():
+    table, _ = cross_section(np.random.default_rng(0), 0, p=2)
+    table["member"] = ["Yes", "yes", "No", "no"] * 25
+    table["y"] += np.tile([9, 9, 0, 0], 25)
+    analysis = qmib.Analysis(qmib.prepare(table, "y", effect_of="member"))
+    np.testing.assert_allclose(
+        analysis.predict(table), analysis.fit.predict(analysis.data.X)
+    )

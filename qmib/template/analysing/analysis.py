@@ -10,7 +10,6 @@ import pandas as pd
 from qmib.checks import Array, check_choice, check_count
 from qmib.inference.double_ranking import double_ranking
 from qmib.inference.effect import Effect
-from qmib.inference.least_squares import least_squares
 from qmib.methods.engine.recipe import Problem, mixture
 from qmib.methods.folds import Folds
 from qmib.methods.penalised import Fit
@@ -20,6 +19,7 @@ from qmib.template.analysing.classification import Classification, classify
 from qmib.template.analysing.effect import estimate_effect
 from qmib.template.analysing.folds import most_shuffles, shuffles
 from qmib.template.analysing.gain import Gain, measure_gain
+from qmib.template.analysing.intervals import intervals
 from qmib.template.analysing.new_rows import predict_rows
 from qmib.template.analysing.sample import History, Sample
 from qmib.template.analysing.structure import Structure, find_structure
@@ -286,7 +286,8 @@ class Analysis:
                 f"need {needed} other rows, and there are {len(X)}"
             )
         X = pd.DataFrame(filled(X.to_numpy()), columns=X.columns)
-        table = least_squares(X, second.y, clusters=second.blocks)
+        periods = second.periods if self.structure.shocks else None
+        table = intervals(X, second.y, second.blocks, periods)
         return table.loc[shown, ["estimate", "lower", "upper"]]
 
     def _tune(self, sample: Sample, penalty: str, count: int) -> Tuning:

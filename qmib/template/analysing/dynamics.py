@@ -37,6 +37,8 @@ class Dynamics:
         levels: The predictors offered as levels too, beside their changes. A change
             may follow from a level, as growth does from income.
         lags, own_lags: How many earlier periods of the predictors and of the outcome.
+        uneven: Whether some changes span more periods than others.
+        compounds: Whether the outcome's changes grow with its level, as interest does.
         trend, cycle: Whether the outcome has a straight trend, and its season's length.
     """
 
@@ -48,6 +50,8 @@ class Dynamics:
     levels: tuple[Hashable, ...] = ()
     lags: int = 0
     own_lags: int = 0
+    uneven: bool = False
+    compounds: bool = False
     trend: bool = False
     cycle: int = 0
 
@@ -113,6 +117,10 @@ class Dynamics:
             ]
         for lag in range(1, self.own_lags + 1):
             columns[_lagged(self.outcome, lag)] = self.measured(rows, past, lag)[:, 0]
+        if self.uneven:
+            columns["(periods elapsed)"] = self.elapsed(rows, past)
+        if self.compounds:
+            columns[f"{self.outcome} (last level)"] = past.last(rows)[:, 0]
         if self.trend:
             columns["(trend)"] = self.steps(rows.times)
         terms: Terms = {name: [name] for name in columns}
@@ -121,6 +129,10 @@ class Dynamics:
             columns[name] = self.steps(rows.times).round() % self.cycle == phase
             terms.setdefault("(season)", []).append(name)
         return pd.DataFrame(columns, range(len(rows.times)), dtype=float), terms
+
+    def elapsed(self, rows: Record, past: Past) -> Array:
+        """Count the periods since each row's last."""
+        return self.steps(rows.times) - self.steps(past.last_time(rows))
 
     def steps(self, times: Array) -> Array:
         """Count periods from the first, those that were skipped included."""
@@ -181,6 +193,15 @@ def _with_habits(dynamics: Dynamics, record: Record, past: Past) -> Dynamics:
         ratio = (before - after) / (more - few) / max(after / (len(y) - more), 1e-300)
         return float(stats.f.sf(ratio, more - few, len(y) - more))
 
+    if dynamics.start == "last" and len(y) > 5:
+        # Whatever drifts moves further over a gap, which would make all seem related.
+        dynamics = replace(
+            dynamics, uneven=bool(np.ptp(dynamics.elapsed(rows, past)) > 0.5)
+        )
+        level = past.last(rows)[:, 0]
+        rises = (level - level.mean()) @ y > 0
+        if rises and chance(replace(dynamics, compounds=True)) < 0.05:
+            dynamics = replace(dynamics, compounds=True)
     if len(y) > 5:
         if not dynamics.own_lags and chance(replace(dynamics, own_lags=1)) < 0.05:
             dynamics = replace(dynamics, own_lags=1)
@@ -188,7 +209,7 @@ def _with_habits(dynamics: Dynamics, record: Record, past: Past) -> Dynamics:
         seasonal = min(cycles, key=chance, default=dynamics)
         if chance(seasonal) < 0.01:
             dynamics = seasonal
-        if dynamics.start is None and chance(replace(dynamics, trend=True)) < 0.05:
+        if chance(replace(dynamics, trend=True)) < (0.01 if dynamics.start else 0.05):
             dynamics = replace(dynamics, trend=True)
     return dynamics
 

@@ -8,6 +8,7 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.inference.effect import Effect, double_selection
 from qmib.template.analysing.dynamics import level_of
+from qmib.template.analysing.intervals import intervals
 from qmib.template.analysing.sample import ABSORBED, History, Sample, without_time
 from qmib.template.analysing.structure import means_by, period_effects
 from qmib.template.preparing.rows import MIN_ROWS
@@ -37,6 +38,10 @@ def estimate_effect(history: History, sample: Sample) -> Effect:
     effect = double_selection(
         X, table.y, column, keep=keep, clusters=table.blocks, terms=terms
     )
+    if history.structure.shocks:
+        chosen = X[[column, *table.columns(effect.controls)]]
+        row = intervals(chosen, table.y, table.blocks, table.periods).iloc[0]
+        effect = replace(effect, se=row["se"], lower=row["lower"], upper=row["upper"])
     return replace(effect, of=of)
 
 
@@ -47,8 +52,8 @@ def _fixed_effects(history: History) -> Sample:
     rows = structure.order[_enough(complete)]
     values = np.column_stack([data.y, data.X])[rows]
     spread = np.ptp(values, axis=0)
-    if structure.periods is not None:
-        periods = structure.periods[rows]
+    periods = None if structure.periods is None else structure.periods[rows]
+    if periods is not None:
         groups = structure.blocks[rows] if structure.panel else None
         values = values - period_effects(values, periods, groups)[periods]
         if groups is not None:
@@ -58,7 +63,9 @@ def _fixed_effects(history: History) -> Sample:
     terms = {name: [c for c in own if c in X] for name, own in data.terms.items()}
     terms = {name: own for name, own in terms.items() if own}
     blocks = structure.blocks[rows]
-    return Sample(X, values[:, 0], rows, blocks, None, terms, data.keep, [], "linear")
+    return Sample(
+        X, values[:, 0], rows, blocks, periods, terms, data.keep, [], "linear"
+    )
 
 
 def _changes(history: History, sample: Sample) -> Sample:

@@ -12,6 +12,7 @@ from qmib.checks import Array
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.engine.recipe import Problem
 from qmib.template.analysing.sample import History, Sample
+from qmib.template.analysing.structure import periods_matter
 from qmib.template.analysing.tuning import Tuning
 from qmib.template.preparing.predictors import filled
 
@@ -61,17 +62,25 @@ def measure_gain(history: History, sample: Sample, tuning: Tuning) -> Gain:
     ours = row_errors(tuning.held_out)
     theirs = rivals[benchmark] + 1e-12 * sample.y.var()  # it may be perfect
     ratio = ours.sum() / theirs.sum()
-    # The delta method for a ratio, with each block of dependent rows counted once.
-    blocks = np.unique(sample.blocks[scored], return_inverse=True)[1]
-    surprises = np.bincount(blocks, ours - ratio * theirs)
-    half = np.inf
-    if (count := len(surprises)) > 1:
-        se = np.sqrt(surprises @ surprises * count / (count - 1)) / theirs.sum()
-        # A model that is the benchmark differs from it only by rounding.
-        half = max(stats.t.ppf(0.95, count - 1) * se, 1e-6)
+    surprises = (ours - ratio * theirs) / theirs.sum()  # the delta method for a ratio
+    variance, count = _clustered(surprises, sample.blocks[scored])
+    if history.structure.shocks and sample.periods is not None:
+        over_periods, periods = _clustered(surprises, sample.periods[scored])
+        if periods >= 3 and periods_matter(
+            np.array(variance), np.array(over_periods), periods
+        ):
+            variance, count = over_periods, periods
+    half = stats.t.ppf(0.95, count - 1) * np.sqrt(variance) if count > 1 else np.inf
+    half = max(half, 1e-6)  # a model that is the benchmark differs from it by rounding
     gain = float(1 - ratio)
     ends = float(gain - half), float(min(gain + half, 1))
     return Gain(benchmark, gain, *ends, float(ours.mean()), means)
+
+
+def _clustered(values: Array, clusters: Array) -> tuple[float, int]:
+    """Return the variance of a sum with each cluster as one, and their number."""
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], values)
+    return float(sums @ sums * len(sums) / max(len(sums) - 1, 1)), len(sums)
 
 
 def _simple_forecasts(history: History, sample: Sample) -> dict[str, Forecast]:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from qmib.checks import Array, as_list
 from qmib.methods.penalised import Fit
@@ -30,23 +31,46 @@ def predict_rows(
     # A period is like the latest one that the fit has seen.
     period = (dynamics.times.searchsorted(rows.times, side="right") - 1).clip(min=0)
     rows = rows._replace(values=rows.values - history.shocks[period])
-    means = sample.X.mean().to_numpy()[None]
+    means = sample.X.mean()
+    # What the outcome gains in a period when no predictor changes.
+    moving = [column for column in history.data.X if column in sample.X]
+    drift = sample.y.mean() - means[moving] @ fit.coef[moving]
 
     def predict(part: Record, past: Past) -> Array:
         X = history.modelled(part, past)[0][sample.X.columns]
-        start = 0 if dynamics.yes_or_no else dynamics.starts(part, past)[:, 0]
-        return start + fit.predict(filled(X.to_numpy(), means))
+        predicted = fit.predict(filled(X.to_numpy(), means.to_numpy()[None]))
+        if dynamics.yes_or_no:
+            return predicted
+        if dynamics.start == "last" and not dynamics.uneven:
+            predicted += (dynamics.elapsed(part, past) - 1) * drift
+        return dynamics.starts(part, past)[:, 0] + predicted
 
     later = (rows.times > dynamics.times[-1]) & (dynamics.depth > 0)
     rows.values[~later, 0] = predict(rows.take(~later), history.past)
-    for time in np.unique(
-        rows.times[later]
-    ):  # each builds on the predictions before it
+    # Each later period builds on the predictions before it.
+    for time in np.unique(rows.times[later]):
         now = rows.times == time
         rows.values[now, 0] = predict(rows.take(now), Past(known))
         known = known.followed_by(rows.take(now))
     predicted = rows.values[:, 0] + history.shocks[period, 0]
+    if dynamics.yes_or_no and history.structure.shocks:
+        predicted = expit(
+            logit(predicted) + _log_odds_of_periods(history, sample, fit)[period]
+        )
     return pd.Series(predicted, table.index, name=history.data.y.name)
+
+
+def _log_odds_of_periods(history: History, sample: Sample, fit: Fit) -> Array:
+    """Return what each period adds to the log odds, shrunk a little to stay finite."""
+    assert sample.periods is not None
+    fitted, count = logit(fit.predict(filled(sample.X.to_numpy()))), len(history.shocks)
+    offsets = np.zeros(count)
+    for _ in range(50):
+        chance = expit(fitted + offsets[sample.periods])
+        pull = np.bincount(sample.periods, sample.y - chance, count) - offsets / 4
+        weight = np.bincount(sample.periods, chance * (1 - chance), count) + 1 / 4
+        offsets += np.clip(pull / weight, -1, 1)
+    return offsets
 
 
 def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:

@@ -26,7 +26,8 @@ class Record(NamedTuple):
 class Past:
     """Each group's values in each period of a record, averaged if it has several rows.
 
-    A row whose group has no such past gets the record's overall means.
+    A row with no such past gets its group's next period instead, and a row of a new
+    group gets the record's overall means.
     """
 
     def __init__(self, record: Record) -> None:
@@ -37,11 +38,15 @@ class Past:
 
     def reaches(self, rows: Record, lag: int) -> Array:
         """Mark the rows whose group has at least ``lag`` earlier periods."""
-        return self._places(rows, lag) >= 0
+        return self._own(rows, self.keys.searchsorted(self._keys(rows)) - lag)
 
     def last(self, rows: Record, lag: int = 1) -> Array:
         """Return the values ``lag`` periods before each row."""
         return self._values[self._places(rows, lag)]
+
+    def last_time(self, rows: Record) -> Array:
+        """Return the time of the period before each row."""
+        return self.times[self.keys[self._places(rows, 1)] % (len(self.times) + 1)]
 
     def average(self, rows: Record, lag: int = 1) -> Array:
         """Return the means over every period up to that one."""
@@ -61,6 +66,12 @@ class Past:
         return rows.groups * (len(self.times) + 1) + self.times.searchsorted(rows.times)
 
     def _places(self, rows: Record, lag: int) -> Array:
-        places = self.keys.searchsorted(self._keys(rows)) - lag
-        same = (places >= 0) & (self.groups[places.clip(min=0)] == rows.groups)
-        return np.where(same, places, -1)
+        before = self.keys.searchsorted(self._keys(rows)) - lag
+        after = self.keys.searchsorted(self._keys(rows), side="right")
+        nearest = np.where(self._own(rows, after), after, -1)
+        return np.where(self._own(rows, before), before, nearest)
+
+    def _own(self, rows: Record, places: Array) -> Array:
+        """Mark the places that exist, and belong to their row's group."""
+        inside = places.clip(0, len(self.keys) - 1)
+        return (places == inside) & (self.groups[inside] == rows.groups)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from qmib.checks import Array
 from qmib.template.advice import advise
@@ -67,9 +68,14 @@ def find_structure(data: Prepared) -> Structure:
         )
         distinct = spans.nunique()
         panel = bool(distinct["period"].median() > 1 and distinct["y"].max() > 1)
+    # Two or three long series say too little as groups, so their periods must speak.
+    stacked = False
+    if groups is not None and periods is not None and groups.max() + 1 < LEAST_UNITS:
+        stacked = panel and n < CROWD * (groups.max() + 1) * (periods.max() + 1)
+    shocks = shocks and not stacked
     within = panel and (data.time_named or not shocks)
 
-    if groups is not None:
+    if groups is not None and not stacked:
         unit, units = "groups", groups
     elif periods is not None and not shocks:
         unit, units = "periods", periods
@@ -95,6 +101,15 @@ def _sorted_rows(data: Prepared, times: Array, labels: pd.Series | None) -> Arra
     columns = data.X[[column for name in names for column in terms[name]]].to_numpy().T
     last = [] if labels is None else [pd.factorize(labels.astype(str), sort=True)[0]]
     return np.lexsort([times, *columns, *last, data.y.to_numpy()][::-1])
+
+
+def periods_matter(by_groups: Array, by_periods: Array, count: int) -> Array:
+    """Say where a variance over ``count`` periods is clearly above that over groups.
+
+    A shock may hit large firms harder than small ones, and then removing each period's
+    mean does not remove all of it.
+    """
+    return by_periods > by_groups * stats.chi2.ppf(0.9, count - 1) / (count - 1)
 
 
 def means_by(values: Array, codes: Array) -> Array:

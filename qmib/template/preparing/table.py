@@ -208,16 +208,16 @@ def _role_notes(roles: Roles, columns: Columns) -> list[str]:
         notes.append(f"Left out as you asked: {listed(roles.leave_out)}.")
     groups = [] if columns.groups is None else [columns.groups.name]
     for names, given, verb, kind, setting in (
-        (groups, roles.group, "groups", "a unit that repeats", "group"),
-        (columns.time_columns, roles.time, "orders", "the period", "time"),
+        (groups, roles.group, "groups", "units that repeat", "group"),
+        (columns.time_columns, roles.time, "orders", "an order in time", "time"),
     ):
         if given is not None:
             notes.append(f"Column {given!r} {verb} the rows and is not a predictor.")
         if found := [name for name in names if name != given]:
             notes.append(
-                f"The outcome depends on {kind} ({listed(found)}), so "
-                f"the rows are not independent. That column is used as the {setting}, "
-                f"and is not a predictor. If that is wrong, use {advise(as_is=found)}."
+                f"The rows are not independent: they seem to share {kind} "
+                f"({listed(found)}). That is used as the {setting}, and is not a "
+                f"predictor. If that is wrong, use {advise(as_is=found)}."
             )
     return notes
 

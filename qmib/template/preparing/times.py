@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.template.advice import advise
 from qmib.template.preparing.values import check_cells, name_cell, tidy_text
-from qmib.template.reading.dates import DATE, date_readings
+from qmib.template.reading.dates import DATE, date_readings, dates_from_digits
 
 PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
 DAY = 86_400_000  # on the clock, which counts dates in milliseconds
+MONTHS = {f"{date(2000, month, 1):%b}".lower(): month for month in range(1, 13)}
 PARTS_OF_A_YEAR = {"quarter": 4, "qtr": 4, "month": 12}
 
 
@@ -22,16 +24,25 @@ def read_times(
     """Read one time column, or a year and the quarter or month within it."""
     times = orderable(table[names[0]], day_first)
     for name in names[1:]:
-        part = pd.to_numeric(table[name], errors="coerce")
-        times = times + (part - 1) / PARTS_OF_A_YEAR[str(name).lower()]
+        times = (
+            times
+            + (part_of_a_year(table[name]) - 1) / PARTS_OF_A_YEAR[str(name).lower()]
+        )
     return times.rename(" and ".join(map(str, names)) if names[1:] else names[0])
+
+
+def part_of_a_year(column: pd.Series) -> pd.Series:
+    """Read months or quarters, written like 3, Q3 or March, as numbers."""
+    text = tidy_text(column).str.lower().str.removeprefix("q")
+    return pd.to_numeric(text, errors="coerce").fillna(text.str[:3].map(MONTHS))
 
 
 def orderable(column: pd.Series, day_first: bool | None) -> pd.Series:
     """Return times that sort in the right order, or refuse to guess the order."""
     if column.dtype.kind in "iuf":
         check_cells({column.name: column.astype(float)}, needed=[column.name])
-        return column
+        dates = dates_from_digits(column)
+        return column if dates is None else dates
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     if ordered or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         return column

@@ -23,6 +23,21 @@ def blocks(analysis: Analysis) -> str:
     return "blocks of consecutive periods" if merged else analysis.unit
 
 
+def assumed(analysis: Analysis) -> str:
+    """Point out a group or a time that the reader did not name."""
+    data = analysis.data
+    taken = (
+        []
+        if data.time_named or data.time is None
+        else [f"{data.time.name} as their time"]
+    )
+    if data.groups is not None and data.settings.get("group", "") is None:
+        taken.insert(0, f"{data.groups.name} as their group")
+    if not taken:
+        return ""
+    return f"The rows seem not to be independent, so this takes {joined(taken)}."
+
+
 def model(analysis: Analysis) -> list[str]:
     """Say what was fitted, and to what."""
     data, sample = analysis.data, analysis.sample

@@ -18,7 +18,10 @@ class Report:
 
     def answer(self) -> str:
         """Answer the question: the effect if one was asked for, then what predicts."""
-        return _paragraphs(self.effect(), findings.prediction(self.analysis))
+        analysis = self.analysis
+        return _paragraphs(
+            self.effect(), findings.prediction(analysis), procedure.assumed(analysis)
+        )
 
     def effect(self) -> str:
         """Give the effect, if one was asked for, and what would make it a cause."""
