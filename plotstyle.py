@@ -33,39 +33,40 @@ CL |= {"lasso": CL["blue"], "elastic net": CL["orange"]}
 MARKER = {"real": "o", "proxy": "s", "weak": "D", "noise": "X"}
 DASH = {"real": "-", "proxy": "--", "weak": "-.", "noise": ":"}
 
+_CYCLE = [CL[hue] for hue in ("blue", "red", "green", "purple", "orange", "sky")]
+STYLE: dict[Any, Any] = {
+    "figure.figsize": (5.4, 3.3),
+    "figure.dpi": 120,
+    "figure.constrained_layout.use": True,
+    "font.size": 10.5,
+    "text.color": CL["ink"],
+    "axes.prop_cycle": plt.cycler(color=_CYCLE),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": CL["grey"],
+    "axes.labelcolor": CL["ink"],
+    "axes.titlesize": 10.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "xtick.color": CL["grey"],
+    "ytick.color": CL["grey"],
+    "xtick.labelcolor": CL["ink"],
+    "ytick.labelcolor": CL["ink"],
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 5,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.85,
+    "legend.fontsize": 9.5,
+    "legend.handletextpad": 0.4,
+    "svg.hashsalt": "qmib",
+}
+
 
 def setup() -> ModuleType:
     """Apply the book's style to Matplotlib and pandas, and return ``pyplot``."""
-    cycle = [CL[hue] for hue in ("blue", "red", "green", "purple", "orange", "sky")]
-    style: dict[Any, Any] = {
-        "figure.figsize": (5.4, 3.3),
-        "figure.dpi": 120,
-        "figure.constrained_layout.use": True,
-        "font.size": 10.5,
-        "text.color": CL["ink"],
-        "axes.prop_cycle": plt.cycler(color=cycle),
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.edgecolor": CL["grey"],
-        "axes.labelcolor": CL["ink"],
-        "axes.titlesize": 10.5,
-        "axes.titleweight": "bold",
-        "axes.titlelocation": "left",
-        "xtick.color": CL["grey"],
-        "ytick.color": CL["grey"],
-        "xtick.labelcolor": CL["ink"],
-        "ytick.labelcolor": CL["ink"],
-        "xtick.labelsize": 10,
-        "ytick.labelsize": 10,
-        "lines.linewidth": 1.8,
-        "lines.markersize": 5,
-        "legend.edgecolor": "none",
-        "legend.framealpha": 0.85,
-        "legend.fontsize": 9.5,
-        "legend.handletextpad": 0.4,
-        "svg.hashsalt": "qmib",
-    }
-    plt.rcParams.update(style)
+    plt.rcParams.update(STYLE)
     pd.set_option("display.width", 250)
     pd.set_option("display.max_columns", 40)
     pd.set_option("display.max_rows", 600)

@@ -1,12 +1,15 @@
 """Figures that several pages draw. Names show as typed, with no markup applied."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.font_manager import fontManager, get_font
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from plotstyle import CL, DASH, MARKER, label
@@ -44,15 +47,43 @@ def label_ends(ax: Axes, ends: pd.Series, colours: Mapping[Hashable, Any]) -> No
             va="center",
             color=colours[name],
             fontsize=9.5,
+            family=fonts_for([name]),
             parse_math=False,
             arrowprops=leader | {"relpos": (0, 0.5), "shrinkA": 0, "shrinkB": 1},
         )
 
 
 def _short(name: Hashable) -> str:
-    """Cut the middle out of a name that would leave no room for the plot."""
+    """Cut the middle out of a long name, and spell out letters that no font has."""
     text = str(name)
-    return text if len(text) <= 30 else f"{text[:17]}…{text[-12:]}"
+    text = text if len(text) <= 30 else f"{text[:17]}…{text[-12:]}"
+    return "".join(c if _font_with(c) else ascii(c)[1:-1] for c in text)
+
+
+def fonts_for(names: Iterable[Hashable]) -> list[str]:
+    """Return the usual font, and then those that have any letters it lacks."""
+    needed = (_font_with(letter) for letter in sorted(set("".join(map(str, names)))))
+    return list(dict.fromkeys(["DejaVu Sans", *filter(None, needed)]))
+
+
+def can_draw(name: Hashable) -> bool:
+    """Say whether this computer has a font for every letter of ``name``."""
+    return all(map(_font_with, str(name)))
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    # Some fonts have only a box for each letter, or pictures that cannot be scaled.
+    fonts = [
+        f for f in fontManager.ttflist if not re.search("Last ?Resort|Color", f.name)
+    ]
+    for font in sorted(
+        fonts, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)
+    ):
+        regular = font.style == "normal" and font.weight == 400
+        if regular and get_font(font.fname).get_char_index(ord(letter)):
+            return font.name
+    return None
 
 
 def plot_path(
@@ -141,7 +172,12 @@ def plot_frequency(
             style = {"color": CL[name], "label": name, "clip_on": False}
             ax.plot(frequency[mine], places[mine], marker, ms=6, **style)  # type: ignore[arg-type]
         ax.figure.legend(loc="outside lower center", ncols=4, columnspacing=0.2)
-    ax.set_yticks(places, map(_short, frequency.index), fontsize=9, parse_math=False)
+    lettering = {
+        "fontsize": 9,
+        "parse_math": False,
+        "family": fonts_for(frequency.index),
+    }
+    ax.set_yticks(places, map(_short, frequency.index), **lettering)
     ax.tick_params(axis="y", length=0)
     ax.set(xlim=(0, 1), ylim=(len(places) - 0.3, -0.7))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
