@@ -41,7 +41,7 @@ def solve(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
         urge = pull.max(axis=0) / (penalty.threshold + TINY)
         if not (urge[~working] > 1).any():
             return path
-        room = min(np.count_nonzero(urge[~working] > 0.8), 3 * working.sum())
+        room = int(min((urge[~working] > 0.8).sum(), 3 * working.sum()))
 
 
 def _solve_all(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:

@@ -124,12 +124,15 @@ def prepare(
     source = table.attrs.get("source")
     source = source if isinstance(source, Source) else None
     with advising(**(source.options if source else {}), **settings):
-        ones = {
+        ones: dict[str, Any] = {
             n: one_name(n, settings[n])
             for n in ("outcome", "group", "time", "effect_of")
         }
-        several = (as_list(names) for names in (leave_out, categories, keep, as_is))
-        roles = Roles(*ones.values(), *several)
+        several: dict[str, Any] = {
+            n: as_list(settings[n])
+            for n in ("leave_out", "categories", "keep", "as_is")
+        }
+        roles = Roles(**ones, **several)
         data = _prepare(table.reset_index(drop=True), roles, lags, fill_gaps, day_first)
 
     labelled = {

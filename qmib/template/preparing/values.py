@@ -32,6 +32,8 @@ def numbers_or_text(column: pd.Series) -> pd.Series:
     text = tidy_text(column)
     few = text.nunique() <= FEW_LEVELS
     declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if column.dtype == object and faults(column).any():  # words among real numbers
+        return text if few else column
     cells = Column(column.name, text.fillna("").tolist())
     if cells.kind != "numbers":
         return text

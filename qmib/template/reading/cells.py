@@ -68,7 +68,7 @@ class Column:
 
     def _holds_codes(self) -> bool:
         """Say whether the digits are only labels, like 007, or choices, like 1,3."""
-        if all(shape.isdigit() for shape in self.shapes):
+        if all(shape.isdigit() for shape in self.shapes if readings(shape)):
             return any(re.fullmatch("09+", shape) for shape in self.shapes)
         if not all(map(CHOICES.fullmatch, self.shapes)):
             return False

@@ -24,6 +24,7 @@ class Source:
 
     Attributes:
         path, options: The arguments of :func:`read_table`.
+        file: The file itself, wherever the program moves to.
         notes: What reading did that the reader should know.
         labels: Stata's or SPSS's description of each variable.
         fingerprint: Shows whether the table has been changed since.
@@ -31,6 +32,7 @@ class Source:
 
     path: str
     options: dict[str, Any]
+    file: Path
     notes: list[str]
     labels: dict[str, str]
     fingerprint: int
@@ -109,6 +111,6 @@ def read_table(
             table, on_totals = drop_totals(table, numbers)
             notes += on_totals + on_cells
     table.attrs["source"] = Source(
-        os.fspath(path), options, notes, labels, fingerprint(table)
+        os.fspath(path), options, file.absolute(), notes, labels, fingerprint(table)
     )
     return table

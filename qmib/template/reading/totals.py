@@ -26,7 +26,7 @@ def drop_totals(
     numbers = table.select_dtypes("number").to_numpy(dtype=float)
     proved = _sums_the_rest(numbers, labels.notna().to_numpy())
     if (doubtful := labels.notna() & ~proved).any():
-        places = [rows[i] for i in np.flatnonzero(doubtful)]
+        places = [rows[i] for i in np.flatnonzero(doubtful).tolist()]
         raise ValueError(
             f"Row {places[0]}, {labels[doubtful].iloc[0]!r}, seems to summarise "
             f"others. Use {advise(skip_rows=places)} to drop every such row, or rename "
@@ -34,7 +34,7 @@ def drop_totals(
         )
     notes = [
         f"Row {rows[i]} is the total of the others, and was dropped."
-        for i in np.flatnonzero(proved)
+        for i in np.flatnonzero(proved).tolist()
     ]
     return (table[~proved].reset_index(drop=True) if notes else table), notes
 
