@@ -172,7 +172,7 @@ def plot_frequency(
             style = {"color": CL[name], "label": name, "clip_on": False}
             ax.plot(frequency[mine], places[mine], marker, ms=6, **style)  # type: ignore[arg-type]
         ax.figure.legend(loc="outside lower center", ncols=4, columnspacing=0.2)
-    lettering = {
+    lettering: dict[str, Any] = {
         "fontsize": 9,
         "parse_math": False,
         "family": fonts_for(frequency.index),

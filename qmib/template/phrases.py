@@ -13,7 +13,7 @@ def listed(names: Iterable[Hashable], most: int = 12) -> str:
 def joined(names: Iterable[Hashable], most: int = 12) -> str:
     """List names as in a sentence: a, b and c."""
     shown = [str(name) for name in names]
-    if len(shown) > most:
+    if len(shown) > most + 1:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 

@@ -1,6 +1,6 @@
 """The checklist of the last section, computed for one prepared table."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -208,7 +208,17 @@ class Analysis:
     def stable(self) -> list[Hashable]:
         """The variables in three half-samples of four, the most frequent first."""
         often = self.frequency[self.frequency >= STABLE]
-        return sorted(often.index, key=lambda name: (-often[name], str(name)))
+        return sorted(self.by_size(often.index), key=lambda name: -often[name])
+
+    def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
+        """Sort terms by how much they move the prediction."""
+
+        def key(name: Hashable) -> tuple[float, str]:
+            columns = self.sample.terms[name]
+            size = (self.sample.X[columns] @ self.fit.coef[columns]).std()
+            return -float(f"{size:.6g}"), str(name)
+
+        return sorted(terms, key=key)
 
     @property
     def why_no_ranking(self) -> str | None:

@@ -3,8 +3,8 @@
 from qmib.inference.effect import Effect
 from qmib.template.analysing.analysis import Analysis
 from qmib.template.analysing.classification import Classification
-from qmib.template.phrases import counted, joined, number
-from qmib.template.reporting.procedure import group_name
+from qmib.template.phrases import counted, number
+from qmib.template.reporting import names
 
 RIVALS = {
     "no change": "a forecast of no change",
@@ -44,7 +44,11 @@ def _percent(share: float) -> str:
 def prediction(analysis: Analysis) -> str:
     """Say, in brief, whether anything predicts."""
     found, data = analysis.gain, analysis.data
-    target = f"whether {data.y.name} is {data.yes}" if data.yes else str(data.y.name)
+    target = (
+        f"whether {names.outcome(analysis)} is {data.yes}"
+        if data.yes
+        else names.outcome(analysis)
+    )
     if found.lower <= 0:
         return (
             f"There is no clear evidence that the candidates predict {target} better "
@@ -60,39 +64,34 @@ def prediction(analysis: Analysis) -> str:
     chosen = analysis.shortlist
     steady = [name for name in analysis.stable if name in chosen]
     if len(steady) == len(chosen):
-        return f"{text} It relies on {joined(steady, 8)}."
+        return f"{text} It relies on {names.named(analysis, steady, 8)}."
     text += f" It chose {counted(len(chosen), 'variable')}"
     if steady:
-        return f"{text}, and most consistently {joined(steady, 8)}."
+        return f"{text}, and most consistently {names.named(analysis, steady, 8)}."
     return f"{text}, but other rows would often choose differently."
 
 
 def effect(analysis: Analysis, found: Effect) -> str:
     """Give the effect and its interval."""
     data = analysis.data
-    cause = f"Each extra unit of {found.of}"
+    cause = f"Each extra unit of {names.called(analysis, found.of)}"
     if levels := data.levels.get(found.of):
-        cause = f"Having {found.of} = {levels[1]}, and not {levels[0]},"
+        cause = (
+            f"Having {names.called(analysis, found.of)} = {levels[1]}, and not "
+            f"{levels[0]},"
+        )
     elif set(data.X[found.of].dropna()) == {0, 1}:
-        cause = f"Having {found.of} = 1, and not 0,"
-    scale, unit, outcome = 1, "", str(data.y.name)
+        cause = f"Having {names.called(analysis, found.of)} = 1, and not 0,"
+    scale, unit, outcome = 1, "", names.outcome(analysis)
     if data.yes:
         scale, unit = 100, " percentage points"
         outcome = f"the probability that {outcome} is {data.yes}"
     estimate, lower, upper = (
         number(scale * value) for value in (found.estimate, found.lower, found.upper)
     )
-    allowed = list(found.controls)
-    if analysis.structure.shocks:
-        allowed[:0] = [f"each {group_name(analysis)}"] * analysis.structure.panel + [
-            "each period"
-        ]
-    controls = (
-        f", allowing for {joined(allowed)}" if allowed else "; no control was needed"
-    )
     text = (
         f"{cause} goes with a difference of {estimate}{unit} in {outcome} "
-        f"(95% interval {lower} to {upper}){controls}."
+        f"(95% interval {lower} to {upper})."
     )
     if found.lower <= 0 <= found.upper:
         text += (
@@ -102,12 +101,26 @@ def effect(analysis: Analysis, found: Effect) -> str:
     return text
 
 
+def controls(analysis: Analysis, found: Effect) -> str:
+    allowed = list(found.controls)
+    if analysis.structure.shocks:
+        groups = [f"each {names.group(analysis)}"] if analysis.structure.panel else []
+        allowed = [*groups, "each period", *allowed]
+    if not allowed:
+        return "No other column proved to be needed as a control."
+    return f"This allows for {names.named(analysis, allowed)}."
+
+
 def conditions(analysis: Analysis, found: Effect) -> str:
     """Say what must be true for the effect to be a cause."""
-    of, outcome, structure = found.of, analysis.data.y.name, analysis.structure
+    of, outcome, structure = (
+        names.called(analysis, found.of),
+        names.outcome(analysis),
+        analysis.structure,
+    )
     places = ["is in the table"]
     if structure.shocks:
-        places += [f"never changes within a {group_name(analysis)}"] * structure.panel
+        places += [f"never changes within a {names.group(analysis)}"] * structure.panel
         places += ["is the same for all in a period"]
     return (
         "For this to be a cause, three things must be true, and the data cannot check "

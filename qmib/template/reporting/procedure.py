@@ -2,6 +2,7 @@
 
 from qmib.template.analysing.analysis import Analysis
 from qmib.template.phrases import counted, joined, number
+from qmib.template.reporting import names
 
 PURPOSE = {
     "lasso": "the lasso, which gives a shortlist",
@@ -11,14 +12,10 @@ PURPOSE = {
 RULE = {"min": "the minimum-error rule", "1se": "the one-standard-error rule"}
 
 
-def group_name(analysis: Analysis) -> str:
-    return str(getattr(analysis.data.groups, "name", ""))
-
-
 def blocks(analysis: Analysis) -> str:
     """Name what counts as separate evidence."""
     if analysis.unit == "groups":
-        return f"groups ({group_name(analysis)})"
+        return f"groups ({names.group(analysis)})"
     merged = analysis.blocks.max() < analysis.units.max()
     return "blocks of consecutive periods" if merged else analysis.unit
 
@@ -41,7 +38,7 @@ def assumed(analysis: Analysis) -> str:
 def model(analysis: Analysis) -> list[str]:
     """Say what was fitted, and to what."""
     data, sample = analysis.data, analysis.sample
-    target, rows = str(data.y.name), f"all {data.rows_read:,} rows"
+    target, rows = names.outcome(analysis), f"all {data.rows_read:,} rows"
     if data.yes:
         target = f"the probability that {target} is {data.yes}, in a logistic model,"
     gaps = data.X.isna().any(axis=None)
@@ -60,17 +57,19 @@ def model(analysis: Analysis) -> list[str]:
         *design(analysis),
         f"The candidates, {len(sample.candidates):,} in all, were {steps}, separately "
         "within each training fold. No penalty fell on "
-        f"{joined(['the intercept', *sample.keep, *sample.habits])}.",
+        f"{names.named(analysis, ['the intercept', *sample.keep, *sample.habits])}.",
     ]
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
-        sentences.append(f"Each category ({joined(whole)}) entered or left whole.")
+        sentences.append(
+            f"Each category ({names.named(analysis, whole)}) entered or left whole."
+        )
     return sentences
 
 
 def design(analysis: Analysis) -> list[str]:
     """Say how time and groups changed what is modelled, if they did."""
     data, sample, dynamics = analysis.data, analysis.sample, analysis.history.dynamics
-    group, lines = group_name(analysis), []
+    group, lines = names.group(analysis), []
     if analysis.structure.shocks:
         what = "the predictors" if data.yes else "every column"
         lines.append(
@@ -96,7 +95,8 @@ def design(analysis: Analysis) -> list[str]:
         )
     if sample.habits:
         lines.append(
-            f"The outcome's own past is allowed for by {joined(sample.habits)}."
+            "The outcome's own past is allowed for by "
+            f"{names.named(analysis, sample.habits)}."
         )
     if lost := len(data.y) - len(sample.y):
         lines.append(f"For want of earlier periods, this costs {counted(lost, 'row')}.")
@@ -107,14 +107,15 @@ def design(analysis: Analysis) -> list[str]:
     ]
     if absorbed:
         lines.append(
-            f"It leaves nothing of {joined(absorbed)}, which cannot be judged."
+            f"It leaves nothing of {names.named(analysis, absorbed)}, which cannot be "
+            "judged."
         )
     return lines
 
 
 def tuning(analysis: Analysis) -> str:
     """Say how λ was chosen."""
-    cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, group_name(analysis)
+    cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, names.group(analysis)
     folds = {
         "rows": "random folds",
         "groups": f"folds that kept each {group} whole",
@@ -162,14 +163,15 @@ def effect(analysis: Analysis) -> str:
     structure, data = analysis.structure, analysis.data
     fixed = ""
     if structure.shocks:
-        each = f"{group_name(analysis)} and each " if structure.panel else ""
+        each = f"{names.group(analysis)} and each " if structure.panel else ""
         fixed = f", with an effect for each {each}period"
     elif analysis.history.dynamics.start == "last":
         fixed = ", on changes from one period to the next"
     rows = " in the complete rows" if data.X.isna().any(axis=None) else ""
     model = " in a linear probability model" if data.yes else ""
     return (
-        f"The effect of {data.effect_of} was estimated{rows} by double selection{model}"
-        f"{fixed}. Lassos with the plug-in λ chose the controls that predict it or the "
-        f"outcome, and the standard error is the jackknife's over {blocks(analysis)}."
+        f"The effect of {names.called(analysis, data.effect_of)} was estimated{rows} "
+        f"by double selection{model}{fixed}. Lassos with the plug-in λ chose the "
+        "controls that predict it or the outcome, and the standard error is the "
+        f"jackknife's over {blocks(analysis)}."
     )

@@ -1,13 +1,15 @@
 """The report's paragraphs, in the order of the checklist."""
 
-from collections.abc import Hashable, Iterable
+import os
+from collections.abc import Hashable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from qmib.template.analysing.analysis import BAND, HALF_SAMPLES, STABLE, Analysis
-from qmib.template.phrases import counted, joined, number
-from qmib.template.reporting import findings, procedure
+from qmib.template.phrases import counted, number
+from qmib.template.reporting import findings, names, procedure
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,18 @@ class Report:
         analysis, found = self.analysis, self.analysis.effect
         if found is None:
             return ""
-        return _paragraphs(
-            findings.effect(analysis, found), findings.conditions(analysis, found)
+        caveats = (
+            findings.controls(analysis, found),
+            findings.conditions(analysis, found),
         )
+        return _paragraphs(findings.effect(analysis, found), _sentences(*caveats))
 
     def data(self) -> str:
         """Say what went into the analysis, and what did not."""
-        data = self.analysis.data
+        analysis, data = self.analysis, self.analysis.data
         n, p = data.X.shape
         size = f"{n:,} rows and {counted(len(data.terms), 'predictor')}"
-        first = f"The outcome is {data.y.name}, with {size}."
+        first = f"The outcome is {names.outcome(analysis)}, with {size}."
         if p >= n - 1:
             first += " That is too many for least squares, but not for a penalty."
         if data.groups is not None and data.groups.is_unique:
@@ -63,19 +67,28 @@ class Report:
         """Name the variables whose place in the model is fragile."""
         if self.analysis.penalty == "ridge":
             return "Ridge shrinks every coefficient and removes none."
-        kept, borderline = self.analysis.shortlist, self.analysis.borderline
+        analysis = self.analysis
+        kept, borderline = analysis.shortlist, analysis.borderline
         if not borderline:
             return f"Making λ {BAND} times larger or smaller changes no selection."
+        changes = {
+            "drop": [name for name in borderline if name in kept],
+            "add": [name for name in borderline if name not in kept],
+        }
+        would = [
+            f"{verb} {names.named(analysis, own)}"
+            for verb, own in changes.items()
+            if own
+        ]
         return (
-            f"Making λ up to {BAND} times larger or smaller would drop "
-            f"{_listed(name for name in borderline if name in kept)}, and would add "
-            f"{_listed(name for name in borderline if name not in kept)}."
+            f"Making λ up to {BAND} times larger or smaller would "
+            f"{', or '.join(would)}."
         )
 
     def coefficients(self) -> pd.DataFrame:
         """Tabulate the variables kept, the largest first, with a row for each level."""
         analysis, fit = self.analysis, self.analysis.fit
-        terms = self._by_size(fit.selected_terms)
+        terms = self.analysis.by_size(fit.selected_terms)
         table = pd.DataFrame({"per unit": fit.coef, "per s.d.": fit.standardised})
         table = table.loc[analysis.sample.columns(terms)].rename_axis("variable")
         if analysis.penalty != "ridge":
@@ -94,7 +107,9 @@ class Report:
         analysis, sample = self.analysis, self.analysis.sample
         kept = self._chosen()
         stays = (
-            f" {joined(sample.keep)} stayed in, as you asked." if sample.keep else ""
+            f" {names.named(analysis, sample.keep)} stayed in, as you asked."
+            if sample.keep
+            else ""
         )
         if not kept:
             text = (
@@ -126,7 +141,7 @@ class Report:
         text = (
             f"In {HALF_SAMPLES} random halves of the {procedure.blocks(analysis)}, "
             f"those chosen again at least {STABLE:.0%} of the time, at the same λ, "
-            f"were: {_listed(stable)}."
+            f"were: {names.named(analysis, stable)}."
         )
         if analysis.penalty == "ridge":
             lam = number(analysis.selector.lam(analysis.rule))
@@ -149,7 +164,8 @@ class Report:
             return f"The double ranking is not used, as {analysis.why_no_ranking}."
         return (
             "The variables that enter the lasso path early, but are not as high in the "
-            f"full model's ranking by |t|, were: {_listed(analysis.suspects)}."
+            "full model's ranking by |t|, were: "
+            f"{names.named(analysis, analysis.suspects)}."
         )
 
     def split(self) -> str:
@@ -171,56 +187,67 @@ class Report:
             f"{(~first).sum():,} rows gave least-squares estimates and 95% intervals "
             f"for that model{scale}, with jackknife standard errors over "
             f"{procedure.blocks(analysis)}. Intervals that exclude zero: "
-            f"{_listed(clear)}."
+            f"{names.named(analysis, clear)}."
         )
         if len(unknown := table.index[table["lower"].isna()]):
-            text += f" Too little variation there for an interval: {_listed(unknown)}."
+            text += (
+                " Too little variation there for an interval: "
+                f"{names.named(analysis, unknown)}."
+            )
         return text
 
-    def methods(self) -> str:
-        """Write the methods paragraph."""
-        analysis, kept = self.analysis, self._by_size(self._chosen())
-        sentences = []
-        if analysis.effect is not None:
-            sentences += [
-                findings.effect(analysis, analysis.effect),
-                procedure.effect(analysis),
-            ]
-        sentences += [*procedure.model(analysis), procedure.tuning(analysis)]
-        sentences += [findings.gain(analysis), self.classification()]
+    def methods(self, between: str = " ") -> str:
+        """Write the methods paragraph, with ``between`` at each change of subject."""
+        analysis, kept = self.analysis, self.analysis.by_size(self._chosen())
+        effect = ""
+        if (found := analysis.effect) is not None:
+            said = findings.effect(analysis, found), findings.controls(analysis, found)
+            effect = _sentences(*said, procedure.effect(analysis))
+        tuned = (
+            procedure.tuning(analysis),
+            findings.gain(analysis),
+            self.classification(),
+        )
         if analysis.penalty == "ridge":
-            sentences.append("Every predictor was kept.")
+            result = ["Every predictor was kept."]
         elif kept:
-            sentences.append(f"The fit kept {len(kept)}: {joined(kept, 30)}.")
+            result = [f"The fit kept {len(kept)}: {names.named(analysis, kept, 30)}."]
         else:
-            sentences.append("No predictor was selected.")
+            result = ["No predictor was selected."]
         if analysis.shortlist:
-            sentences.append(self.stability())
-            sentences.append("" if analysis.suspects is None else self.ranking())
+            result.append(self.stability())
+            result.append(self.ranking() if analysis.suspects else "")
         if kept:
-            sentences.append(
+            result.append(
                 "The penalised coefficients are shrunken, and ordinary standard errors "
                 "and p-values do not apply to them, so that model is exploratory."
             )
-        if kept or not isinstance(analysis.split, str):
-            sentences.append(self.split())
-        return _sentences(*sentences)
+        split = self.split() if kept or not isinstance(analysis.split, str) else ""
+        model = _sentences(*procedure.model(analysis), *tuned)
+        return between.join(filter(None, [effect, model, _sentences(*result), split]))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole report, as one ``.html`` or ``.docx`` file."""
+        from qmib.template.handout.saving import save  # only this needs to draw
+
+        save(self, Path(path))
+
+    def save_predictions(
+        self, new_file: str | os.PathLike[str], path: str | os.PathLike[str]
+    ) -> None:
+        """Write predictions for another file as CSV, beside its identifying columns."""
+        from qmib.template.handout.saving import save
+
+        save(self, None, (Path(new_file), Path(path)))
+
+    def _repr_html_(self) -> str:
+        from qmib.template.handout.saving import for_notebook
+
+        return for_notebook(self)
 
     def _chosen(self) -> list[Hashable]:
         candidates = set(self.analysis.sample.candidates)
         return [name for name in self.analysis.fit.selected_terms if name in candidates]
-
-    def _by_size(self, terms: list[Hashable]) -> list[Hashable]:
-        """Sort terms by how much they move the prediction."""
-        sample, coef = self.analysis.sample, self.analysis.fit.coef
-        sizes = {
-            n: (sample.X[sample.terms[n]] @ coef[sample.terms[n]]).std() for n in terms
-        }
-        return sorted(terms, key=lambda name: (-float(f"{sizes[name]:.6g}"), str(name)))
-
-
-def _listed(names: Iterable[Hashable]) -> str:
-    return joined(names) or "none"
 
 
 def _sentences(*parts: str) -> str:

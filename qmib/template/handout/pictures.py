@@ -1,0 +1,185 @@
+"""The report's figures. Each name is written in full, and as text."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from plotstyle import CL, STYLE
+from qmib import figures
+from qmib.template.analysing.analysis import STABLE, Analysis
+from qmib.template.phrases import number
+from qmib.template.reporting import names
+
+MOST_NAMED, MOST_LINES = 15, 6
+DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (1, 1))
+PLAIN = FuncFormatter(lambda value, _: number(round(value, 12), 4).replace("-", "−"))
+
+
+class Lettering:
+    """Writes names into a figure. One that no font can draw gets a number and a key."""
+
+    def __init__(self, analysis: Analysis, browser_draws: bool) -> None:
+        self.analysis, self.browser_draws = analysis, browser_draws
+        self.key: list[str] = []
+
+    def labels(self, variables: Iterable[Hashable]) -> tuple[list[str], dict[str, Any]]:
+        """Return the labels, and the options with which to write them."""
+        labels = []
+        for variable in variables:
+            name = " ".join(names.called(self.analysis, variable, quoted=False).split())
+            lines = textwrap.wrap(name, 34 if name.isascii() else 22)
+            drawable = (
+                self.browser_draws and name.isprintable() or figures.can_draw(name)
+            )
+            if len(lines) > 3 or not drawable:
+                self.key.append(name)
+                lines = [f"{lines[0]}… " * drawable + f"[{len(self.key)}]"]
+            labels.append("\n".join(lines))
+        family = [*figures.fonts_for(labels), "sans-serif"]
+        return labels, {"parse_math": False, "family": family, "fontsize": 9}
+
+
+Drawing = Callable[[Analysis, Axes, Lettering], None]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure that is drawn when its format is known."""
+
+    analysis: Analysis
+    draw: Drawing
+    caption: str
+
+    def render(self, kind: str) -> tuple[bytes, str]:
+        """Return the figure as ``"svg"`` or ``"png"``, and its caption."""
+        lettering, buffer = Lettering(self.analysis, kind == "svg"), io.BytesIO()
+        with (
+            mpl.rc_context(STYLE | {"svg.fonttype": "none"}),
+            warnings.catch_warnings(),
+        ):
+            if lettering.browser_draws:  # with its own fonts, and not with ours
+                warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
+            figure = Figure(figsize=(6.2, 3))
+            self.draw(self.analysis, figure.subplots(), lettering)
+            figure.savefig(
+                buffer,
+                format=kind,
+                dpi=200,
+                metadata={"Date": None} if kind == "svg" else {},
+            )
+        key = "".join(f" [{n}] is {name}." for n, name in enumerate(lettering.key, 1))
+        return buffer.getvalue(), self.caption + key
+
+
+def _set_height(ax: Axes, inches: float) -> None:
+    ax.get_figure(root=True).set_figheight(inches)  # type: ignore[union-attr]
+
+
+def effect(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    found = analysis.effect
+    assert found is not None
+    scale = 100 if analysis.data.yes else 1
+    ax.axvline(0, color=CL["grey"], lw=1, ls="--")
+    ax.plot([scale * found.lower, scale * found.upper], [0, 0], color=CL["blue"], lw=3)
+    ax.plot(scale * found.estimate, 0, "o", color=CL["blue"], ms=10)
+    labels, options = lettering.labels([found.of])
+    ax.set_yticks([0], labels, **options)
+    ax.set_xlabel(
+        "Percentage points" if analysis.data.yes else "Difference in the outcome"
+    )
+    ax.xaxis.set(major_formatter=PLAIN, major_locator=MaxNLocator(5))
+    ax.margins(x=0.15)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    _set_height(ax, 1.2)
+
+
+def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    found = analysis.gain.rivals | {"the model": analysis.gain.error}
+    colours = [CL["faint"]] * (len(found) - 1) + [CL["blue"]]
+    bars = ax.barh(
+        [name.capitalize() for name in found], list(found.values()), 0.6, color=colours
+    )
+    ax.bar_label(bars, [number(error) for error in found.values()], padding=4)
+    ax.set_xlabel(
+        f"{'Log loss' if analysis.data.yes else 'Mean squared error'} on held-out rows"
+    )
+    ax.set_xticks([])
+    ax.margins(x=0.2)
+    ax.invert_yaxis()
+    ax.spines["bottom"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    _set_height(ax, 0.5 + 0.36 * len(found))
+
+
+def frequency(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    top = analysis.frequency.sort_index(key=lambda index: index.map(str)).nlargest(
+        MOST_NAMED
+    )
+    top = top[(top > 0) | top.index.isin(analysis.shortlist)]
+    labels, options = lettering.labels(top.index)
+    chosen = np.flatnonzero(top.index.isin(analysis.shortlist)).tolist()
+    figures.plot_frequency(top.reset_index(drop=True), ax, chosen=chosen)
+    ax.set_yticks(range(len(top)), labels, **options)
+    ax.axvline(STABLE, color=CL["grey"], ls=":", lw=1)
+    ax.set_xlabel("Share of half-samples that choose it")
+    lines = max(label.count("\n") for label in labels)
+    _set_height(ax, 0.8 + len(top) * (0.21 + 0.13 * lines))
+
+
+def calibration(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    assert analysis.classification is not None
+    bands = analysis.classification.calibration
+    se = np.sqrt(bands["predicted"] * (1 - bands["predicted"]) / bands["rows"])
+    ax.axline((0, 0), slope=1, color=CL["grey"], lw=1, ls="--")
+    ax.errorbar(
+        bands["predicted"], bands["observed"], 2 * se, fmt="o", ecolor=CL["faint"]
+    )
+    ax.set(xlabel="Predicted probability", ylabel="Share that came true")
+    shares = bands[["predicted", "observed"]].to_numpy()
+    ends = max(shares.min() - 0.1, -0.02), min(shares.max() + 0.1, 1.02)
+    ax.set(xlim=ends, ylim=ends)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def validation(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    figures.plot_validation(analysis.cv, ax)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PLAIN)
+
+
+def path(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    size = analysis.fit.standardised.abs().sort_index(key=lambda index: index.map(str))
+    largest = size[size > 0].nlargest(MOST_LINES).index
+    whole = analysis.path
+    # The forty largest of the others are enough to show the crowd.
+    others = whole.drop(columns=largest).abs().max().nlargest(40).index
+    ax.plot(whole[others], color=CL["faint"], lw=0.8)
+    lines = [
+        ax.plot(whole[name], ls=dash)[0]
+        for name, dash in zip(largest, DASHES, strict=False)
+    ]
+    ax.axhline(0, color=CL["grey"], lw=0.7)
+    ax.axvline(analysis.cv.lam(analysis.rule), color=CL["ink"], lw=0.8)
+    figures.lambda_axis(ax)
+    ax.set(ylabel="Coefficient per s.d.", xlim=whole.index[[0, -1]])
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PLAIN)
+    if lines:
+        labels, options = lettering.labels(largest)
+        legend = ax.figure.legend(
+            lines, "x" * len(lines), loc="outside lower center", ncols=2
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=label, **options)  # a legend would drop a name such as _x
+        _set_height(ax, 3 + 0.11 * sum(label.count("\n") + 1 for label in labels))
