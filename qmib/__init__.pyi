@@ -42,7 +42,9 @@ from .methods.validation import (
     cross_validate as cross_validate,
 )
 from .template.analysing.analysis import Analysis as Analysis
+from .template.notebook import load_ipython_extension as load_ipython_extension
 from .template.preparing.table import Prepared as Prepared, prepare as prepare
 from .template.reading.table import read_table as read_table
 from .template.reporting.report import Report as Report
+from .template.settings import report_from as report_from
 from .worlds import World as World, draw_world as draw_world

@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from dependencies import runtime_files
 
 NAME = "qmib-notebooks"
-BOOK_ONLY = ("pagetools.py", "qmib/cli.py", "qmib/course/")
+BOOK_ONLY = ("pagetools.py", "qmib/course/")
 README = """\
 # {title}: the notebooks
 
@@ -22,6 +22,7 @@ On Windows, write `py` for `python3` and `.venv\\Scripts\\python` for
 `.venv/bin/python`.
 
 Each notebook runs by itself. The `qmib` folder holds the routines that they share.
+For a table of your own, open `my-data.ipynb`, or run `.venv/bin/qmib report --help`.
 """
 PYPROJECT = """\
 [build-system]
@@ -34,6 +35,7 @@ version = {version}
 requires-python = {requires-python}
 dependencies = {dependencies}
 optional-dependencies.lab = {lab}
+scripts.qmib = "qmib.cli:main"
 
 [tool.hatch.build.targets.wheel]
 only-include = ["qmib", "plotstyle.py"]

@@ -17,6 +17,7 @@ from plain_notebook import PLACE, to_notebook
 from sphinx.application import Sphinx
 
 BUNDLE = f"downloads/{NAME}.zip"
+STARTER = "my-data.ipynb"
 PDF = "downloads/book.pdf"
 PAGES_BRANCH = "gh-pages"  # Colab opens notebooks from GitHub, not from any site
 
@@ -97,6 +98,8 @@ def add_downloads(
         links["This page as a notebook"] = here(f"downloads/{name}")
         if colab_folder(app):
             links["Open in Colab"] = colab_folder(app) + name
+    if STARTER in context["body"]:
+        links["A notebook for your own table"] = here(f"downloads/{STARTER}")
     links["All notebooks"] = here(BUNDLE)
     if built_pdf(app).exists():
         links["PDF"] = here(PDF)
@@ -124,6 +127,10 @@ def finish(app: Sphinx, error: Exception | None) -> None:
         return
     (site / "downloads").mkdir(exist_ok=True)
     notebooks = site.parent / "notebooks"
+    from qmib.template.notebook import starter  # slow, and not needed for a PDF
+
+    for folder in (notebooks, site / "downloads"):
+        (folder / STARTER).write_text(starter(), encoding="utf-8")
     write_bundle(site / BUNDLE, Path(app.srcdir), notebooks, app.config.html_title)
     (site / PDF).unlink(missing_ok=True)
     if built_pdf(app).exists():

@@ -51,7 +51,10 @@ def test_the_bundle_has_what_runs_and_none_of_the_sources(site):
     }
     assert b"qmib" not in files["requirements.txt"] + files["constraints.txt"]
     notebooks = [name for name in files if name.endswith(".ipynb")]
-    assert len(notebooks) == len(outputs.all_pages())
+    assert (
+        len(notebooks) == len(outputs.all_pages()) + 1
+        and "notebooks/my-data.ipynb" in files
+    )
     for name in notebooks:
         for link in re.findall(r"\]\(([\w-]+\.ipynb)\)", files[name].decode()):
             assert f"notebooks/{link}" in files
@@ -113,6 +116,7 @@ def test_the_bundle_installs_and_prints_the_books_numbers(site, tmp_path):
     run(python, "-m", "pip", "install", "-r", "requirements.txt", cwd=home)
     assert "sphinx" not in run(python, "-m", "pip", "freeze").stdout.lower()
     run(python, "-m", "jupyterlab", "--version")
+    assert "--effect-of" in run(python.with_name("qmib"), "report", "--help").stdout
 
     pages = outputs.executable_pages()
     cells = [cell for page in pages for cell in code_cells(built_notebook(page))]

@@ -1,0 +1,97 @@
+"""The notebook for one's own table, in a real JupyterLab."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+from jupyter_server.serverapp import list_running_servers
+from playwright.sync_api import expect, sync_playwright
+
+from qmib.template.notebook import write_starter
+from tests.commands import BIN, need
+from tests.conftest import TABLES
+
+pytestmark = pytest.mark.slow
+PATIENCE = 60_000  # milliseconds
+
+
+@pytest.fixture
+def lab(tmp_path):
+    chromium = need("chromium", "chromium-browser", "google-chrome")
+    write_starter(tmp_path / "my-data.ipynb")
+    shutil.copy(TABLES / "odd_names.csv", tmp_path / "t.csv")
+    homes = (
+        "JUPYTER_RUNTIME_DIR",
+        "JUPYTER_CONFIG_DIR",
+        "JUPYTER_DATA_DIR",
+        "IPYTHONDIR",
+    )
+    env = os.environ | dict.fromkeys(homes, str(tmp_path / "home"))
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    options += ["--LabApp.expose_app_in_browser=True", "--LabApp.news_url="]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    options += ["--LabApp.extension_manager=readonly"]
+    with subprocess.Popen(
+        [BIN / "jupyter-lab", *options], cwd=tmp_path, env=env
+    ) as server:
+        try:
+            while not (running := list(list_running_servers(str(tmp_path / "home")))):
+                assert server.poll() is None
+                time.sleep(0.2)
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=chromium)
+                page = browser.new_page(viewport={"width": 1200, "height": 6000})
+                page.goto(
+                    "{url}doc/tree/my-data.ipynb?token={token}".format(**running[0])
+                )
+                session = (
+                    "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
+                )
+                page.wait_for_function(
+                    f"{session}?.kernel?.status == 'idle'", timeout=PATIENCE
+                )
+                yield page
+        finally:
+            server.terminate()
+
+
+def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
+    settings, saving = (lab.locator(".jp-CodeCell").nth(n) for n in (1, 2))
+
+    def run(command):
+        lab.evaluate(
+            f"jupyterapp.commands.execute('notebook:{command}').catch(() => {{}})"
+        )
+
+    def type_and_run(*lines):
+        settings.locator(".cm-content").fill("\n".join(["%%report", *lines]))
+        run("run-cell")
+
+    def shows(cell, words):
+        expect(cell.locator(".jp-OutputArea")).to_contain_text(words, timeout=PATIENCE)
+
+    run("run-all-cells")
+    shows(settings, "What predicts ai_use_any?")
+    shows(saving, "Saved report.html")
+
+    type_and_run('FILE = "t.csv', 'OUTCOME = "n0"')
+    shows(settings, "This setting cannot be read")
+    assert not re.search(
+        "What predicts|Saved|Traceback", lab.locator(".jp-Notebook").inner_text()
+    )
+    saving.locator(".cm-content").click()
+    run("run-cell")
+    shows(saving, "There is no report to save")
+
+    type_and_run('FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'GRUOP = ["n0"]')
+    shows(settings, "Did you mean GROUP?")
+    type_and_run('FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'EFFECT_OF = ["n0"]')
+    shows(settings, "How much does n0 matter for y $a$ <b>?")
+    saving.locator(".cm-content").click()
+    run("run-cell")
+    shows(saving, "--effect-of n0")
+    assert "How much does n0" in (tmp_path / "report.html").read_text("utf-8")
+    assert settings.locator("mjx-container").count() == 0
