@@ -1,36 +1,142 @@
-"""The ``qmib`` command: start a new copy of the book, or redraw its fixture."""
+"""The ``qmib`` command. It parses arguments, and leaves the work to the package."""
 
 import argparse
+import sys
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NoReturn
 
-from qmib.course.fixture import write_fixture
-from qmib.course.project import INSTALLED, new_project
+from qmib.template.advice import advising, flag
+from qmib.template.settings import SECTIONS, SETTINGS, make_report
 from qmib.worlds import DEFAULT_SEED
+
+EXAMPLES = """\
+examples:
+  What predicts a number?
+    qmib report houses.csv --outcome price --leave-out address --output report.html
+  What predicts a yes or no? And for whom is it likely?
+    qmib report loans.xlsx --outcome approved --categories branch --predict new.xlsx
+  How much does one variable matter, allowing for the rest?
+    qmib report staff.dta --outcome wage --effect-of union --keep age --output pay.docx
+  Firms, or other units, over years:
+    qmib report firms.csv --outcome sales --group firm --time year
+  A series:
+    qmib report monthly.csv --outcome inflation --time date --lags 2
+"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"qmib: {message}. See '{self.prog} --help'.\n")
+
+
+def add_report(commands: Any) -> None:
+    report = commands.add_parser(
+        "report",
+        help="analyse your own table, and write a report to hand in",
+        usage="qmib report FILE --outcome NAME [--output report.html] [settings]",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    report.set_defaults(run=run_report)
+    report.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Stata or SPSS")
+    for name, default, text in (
+        (
+            "--output",
+            "report.html",
+            "the report: .html (report.html by default) or .docx",
+        ),
+        ("--predict", None, "a file of new rows to predict"),
+        (
+            "--predictions",
+            None,
+            "where to write those (OUTPUT-predictions.csv by default)",
+        ),
+    ):
+        report.add_argument(name, type=Path, default=default, metavar="FILE", help=text)
+    for title, settings in SECTIONS.items():
+        section = report.add_argument_group(title.lower())
+        for name, setting in settings.items():
+            form: dict[str, Any] = {"type": setting.kind, "required": name == "outcome"}
+            form["metavar"] = "TEXT" if setting.kind is str else "N"
+            if setting.several:
+                form |= {"nargs": "+", "action": "extend"}
+            elif setting.kind is bool:
+                form = {"action": argparse.BooleanOptionalAction}
+            section.add_argument(flag(name), help=setting.help, **form)
+
+
+def run_report(options: argparse.Namespace) -> str:
+    from qmib.template.handout.saving import check_targets, save
+
+    output, new = options.output.expanduser(), options.predict
+    if options.predictions and not new:
+        raise ValueError("--predictions needs --predict, the file of new rows.")
+    target = new and (
+        options.predictions or output.with_name(f"{output.stem}-predictions.csv")
+    )
+    check_targets(output, target, [Path(options.file), *filter(None, [new])])
+    report = make_report(
+        options.file, {name: getattr(options, name) for name in SETTINGS}, "flags"
+    )
+    with advising("flags"):
+        save(report, output, new and (new, target))
+    return f"{report.answer()}\n\nWrote {output}{f' and {target}' if new else ''}."
+
+
+def run_notebook(options: argparse.Namespace) -> str:
+    from qmib.template.notebook import write_starter
+
+    write_starter(options.file)
+    return f"Wrote {options.file}. Open it in JupyterLab."
+
+
+def run_new(options: argparse.Namespace) -> str:
+    from qmib.course.project import new_project
+
+    new_project(options.folder)
+    return f"Wrote {options.folder}. In that folder, run 'make book'."
+
+
+def run_fixtures(options: argparse.Namespace) -> str:
+    from qmib.course.fixture import write_fixture
+    from qmib.course.project import INSTALLED
+
+    if INSTALLED:
+        raise ValueError(
+            "This qmib is an installed copy. Use a project's 'make fixtures'."
+        )
+    write_fixture(options.seed)
+    return f"Wrote the fixture for seed {options.seed}. Next, run 'make accept'."
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="qmib")
+    parser = Parser(prog="qmib")
     commands = parser.add_subparsers(dest="command", required=True)
-    new = commands.add_parser("new", help="write a copy of the book into a new folder")
-    new.add_argument("folder", type=Path)
-    redraw = commands.add_parser("fixtures", help="redraw a project's course data")
-    redraw.add_argument("--seed", type=int, default=DEFAULT_SEED)
+    add_report(commands)
+    notebook = commands.add_parser(
+        "notebook", help="write a notebook that does the same"
+    )
+    notebook.add_argument("file", type=Path, nargs="?", default=Path("my-data.ipynb"))
+    notebook.set_defaults(run=run_notebook)
+    if find_spec("qmib.course"):  # the students' download has no instructor's tools
+        new = commands.add_parser(
+            "new", help="write a copy of the book into a new folder"
+        )
+        new.add_argument("folder", type=Path)
+        new.set_defaults(run=run_new)
+        redraw = commands.add_parser("fixtures", help="redraw a project's course data")
+        redraw.add_argument("--seed", type=int, default=DEFAULT_SEED)
+        redraw.set_defaults(run=run_fixtures)
     options = parser.parse_args(arguments)
     try:
-        if options.command == "new":
-            new_project(options.folder)
-            print(f"Wrote {options.folder}. In that folder, run 'make book'.")
-        elif INSTALLED:
-            raise ValueError(
-                "This qmib is an installed copy. Use a project's 'make fixtures'."
-            )
-        else:
-            write_fixture(options.seed)
-            print(
-                f"Wrote the fixture for seed {options.seed}. Next, run 'make accept'."
-            )
+        message = options.run(options)
     except (ValueError, OSError) as error:
         parser.exit(1, f"qmib: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "qmib: interrupted.\n")
+    encoding = sys.stdout.encoding or "utf-8"  # a terminal may lack a name's letters
+    print(message.encode(encoding, "backslashreplace").decode(encoding))
 
 
 if __name__ == "__main__":

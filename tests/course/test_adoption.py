@@ -41,6 +41,10 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     before = installed()
     assert before.startswith(f"{qmib.load_world().seed} {tools.parent}")
     assert "installed copy" in run(tools / "qmib", "fixtures", check=False).stdout
+    for output in ("report.html", "report.docx"):
+        asked = "--outcome", "ai_use_any", "--output", output
+        run(tools / "qmib", "report", qmib.fixture_path(), *asked, cwd=tmp_path)
+        assert (tmp_path / output).stat().st_size > 20_000
     pip("install", "-c", pins, f"{wheel}[book]")
     run(tools / "qmib", "new", course)
     assert run(tools / "qmib", "new", course, check=False).returncode
