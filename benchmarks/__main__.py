@@ -9,6 +9,7 @@ from benchmarks import (
     flags,
     loading,
     own_table,
+    reading,
     stepwise,
     validation,
 )
@@ -19,6 +20,7 @@ BENCHMARKS = {
     "stepwise": stepwise.run,
     "spurious": first_spurious.run,
     "validation": validation.run,
+    "reading": reading.run,
     "table": own_table.run,
     "errors": error_rates.run,
     "flags": flags.run,
