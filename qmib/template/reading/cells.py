@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from qmib.template.advice import advise
 from qmib.template.reading import dates
 from qmib.template.reading.numerals import (
+    BREAK,
     OTHER_MARK,
     parse,
     readings,
@@ -23,11 +25,12 @@ Cell = str | int | float
 
 MISSING = re.compile(
     r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
-    r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/\d|[A-Z]+)[!?]"
+    r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/[09]|[A-Z]+)[!?]"
 )
 # Among words these may mean something: NA is also Namibia.
 MISSING_AMONG_NUMBERS = re.compile(rf"{MISSING.pattern}|NA|na|None")
 FLOAT = re.compile(r"[-+]?(?:0|0?\.9+|0\.9*|9+\.?9*)(?:[eE][-+]?[09]+)?")
+PLAIN = re.compile(rf"{FLOAT.pattern}|NA|NaN|nan|\.?")
 CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*")
 
 
@@ -50,21 +53,33 @@ class Column:
         if missing:
             cells = ["" if cell in missing else cell for cell in cells]
         self.name, self.cells, self.missing = name, cells, missing
-        self.text = [cell for cell in cells if isinstance(cell, str)]
-        self.counts = Counter(shapes_of(self.text))
-        self.shapes = [s for s in self.counts if not MISSING_AMONG_NUMBERS.fullmatch(s)]
-        self.note = ""
-        stored, filled = (
-            len(cells) - len(self.text),
-            sum(self.counts[s] for s in self.shapes),
+        try:  # one string is much quicker to search than many, scattered in memory
+            self.text: Sequence[str] = cells  # type: ignore[assignment]
+            self.joined = BREAK.join(self.text)
+        except TypeError:
+            self.text = [cell for cell in cells if isinstance(cell, str)]
+            self.joined = BREAK.join(self.text)
+        self.every_shape = set(self._shapes())
+        self.shapes = sorted(
+            filterfalse(MISSING_AMONG_NUMBERS.fullmatch, self.every_shape)
         )
-        numbers = sum(self.counts[shape] for shape in self.shapes if readings(shape))
+        self.note = ""
         if self.shapes and all(map(dates.DATE.fullmatch, self.shapes)):
             self.kind = "dates"
-        elif stored + numbers >= (stored + filled) / 2 and not self._holds_codes():
+        elif self._mostly_numbers() and not self._holds_codes():
             self.kind = "numbers"
         else:
             self.kind = "words"
+
+    def _shapes(self) -> list[str]:
+        return shapes_of(self.joined) if self.text else []
+
+    def _mostly_numbers(self) -> bool:
+        if not (words := {shape for shape in self.shapes if not readings(shape)}):
+            return True
+        counts = Counter(self._shapes())
+        filled = len(self.cells) - len(self.text) + sum(counts[s] for s in self.shapes)
+        return sum(counts[shape] for shape in words) <= filled / 2
 
     def _holds_codes(self) -> bool:
         """Say whether the digits are only labels, like 007, or choices, like 1,3."""
@@ -106,16 +121,18 @@ class Column:
         return column
 
     def _numbers(self, decimal: str) -> pd.Series:
-        plain = all(map(FLOAT.fullmatch, self.shapes)) and len(self.shapes) == len(
-            self.counts
-        )
-        if self.shapes and plain and all(map(str.isdigit, self.shapes)):
+        all_text = len(self.text) == len(self.cells)
+        if all_text and all(map(str.isdigit, self.every_shape)):
             # Long identifiers would lose digits as floats.
-            column = pd.Series(
-                [int(c) if isinstance(c, str) else c for c in self.cells]
-            )
-        elif plain and (decimal == "." or not self.shapes):
-            column = pd.Series(np.array(self.cells, dtype=float))
+            column = pd.Series(list(map(int, self.text)))
+        elif (
+            all_text and decimal == "." and all(map(PLAIN.fullmatch, self.every_shape))
+        ):
+            # Each cell gets its own brackets, so that neighbouring gaps are all found.
+            text = f"<{self.joined.replace(BREAK, '><')}>"
+            for gap in self.every_shape.difference(self.shapes):
+                text = text.replace(f"<{gap}>", "<nan>")
+            column = pd.Series(np.fromstring(text[1:-1], sep="><"))
         else:
             values = self._values(decimal)
             column = pd.Series([values.get(cell, cell) for cell in self.cells])
@@ -127,15 +144,18 @@ class Column:
             column.dtype == float
             and (np.abs(floats := column.to_numpy()) < 2**53).all()
         ):
-            column = column.astype("int64") if (floats % 1 == 0).all() else column
+            column = (
+                column.astype("int64") if (floats == floats.round()).all() else column
+            )
         return column.rename(self.name)
 
     def _values(self, decimal: str) -> dict[Cell, float]:
         """Map each text that is a number, or that marks a missing one, to its value."""
         marks: Counter[tuple[str, str]] = Counter()
+        counts = Counter(shapes := self._shapes())
         for shape in self.shapes:
             if found := readings(shape).get(decimal):
-                marks[found.currency, found.tail] += self.counts[shape]
+                marks[found.currency, found.tail] += counts[shape]
         marks["", ""] += len(self.cells) - len(self.text)
         scales = unit_of(+marks)
         values: dict[Cell, float] = {}
@@ -144,7 +164,7 @@ class Column:
             for s in self.shapes
             if OTHER_MARK[decimal] not in s and FLOAT.fullmatch(s.replace(",", "."))
         }
-        for cell, shape in zip(self.text, shapes_of(self.text), strict=True):
+        for cell, shape in zip(self.text, shapes, strict=True):
             if shape in simple:
                 values[cell] = float(cell.replace(",", "."))
             elif MISSING_AMONG_NUMBERS.fullmatch(cell):
@@ -178,7 +198,7 @@ def decimal_mark(
                 doubtful.setdefault(marks.pop(), (column, shape))
 
     def example(column: Column, shape: str) -> str:
-        cell = column.text[shapes_of(column.text).index(shape)]
+        cell = column.text[shapes_of(column.joined).index(shape)]
         return (
             f"{cell!r} (column {column.name!r}, row {rows[column.cells.index(cell)]})"
         )

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
+BREAK = "\0"  # joins cells, as none holds it
 SPACERS = " \u202f'’"
 OTHER_MARK = {".": ",", ",": "."}
 CURRENCY = (
@@ -65,13 +65,13 @@ def parse(cell: str, decimal: str) -> Numeral | None:
     return Numeral(value, digits, found["currency"] or "", tail.removeprefix("-"))
 
 
-def shapes_of(cells: Collection[str]) -> list[str]:
-    """Write every digit as 9, except a leading 0.
+def shapes_of(joined: str) -> list[str]:
+    """Write every digit of the cells in ``joined`` as 9, except a leading 0.
 
     A column has few shapes, however long it is, so every cell can be looked at.
     """
-    text = ("\0" + "\0".join(cells)).replace("\x000", "\0\1").replace("-0", "-\1")
-    return text.translate(NINES).split("\0")[1:] if cells else []
+    text = (BREAK + joined).replace(f"{BREAK}0", f"{BREAK}\1").replace("-0", "-\1")
+    return text.translate(NINES).split(BREAK)[1:]
 
 
 @lru_cache(10_000)

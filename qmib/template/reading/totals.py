@@ -57,11 +57,14 @@ def _summary_labels(table: pd.DataFrame) -> pd.Series:
 
 
 def _sums_the_rest(numbers: Array, labelled: Array) -> Array:
-    if len(numbers) < LEAST_ROWS or not numbers.size:
-        return np.zeros(len(numbers), dtype=bool)
-    numbers = np.nan_to_num(numbers, posinf=0, neginf=0)
-    numbers = numbers[:, np.count_nonzero(numbers, axis=0) >= LEAST_ROWS]
-    rest = numbers.sum(axis=0) - numbers
-    matches = (np.abs(numbers - rest) < 0.002 * np.abs(rest)).sum(axis=1)
+    matches, tried = np.zeros(len(numbers)), 0
+    for cells in numbers.T:
+        column = np.where(np.isfinite(cells), cells, 0)
+        if np.count_nonzero(column) >= LEAST_ROWS:
+            half = column.sum() / 2
+            matches, tried = (
+                matches + (np.abs(column - half) < 0.001 * abs(half)),
+                tried + 1,
+            )
     # Rates and years do not add up, so a share of the columns is enough.
-    return matches >= np.where(labelled, 1, max(2, numbers.shape[1] / 3))
+    return matches >= np.where(labelled, 1, max(2, tried / 3))
