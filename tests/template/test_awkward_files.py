@@ -243,3 +243,36 @@ def test_an_old_excel_file(tmp_path):
 
 def test_an_encoding_may_be_named_even_if_it_need_not_be(tmp_path):
     assert_frame_equal(read(tmp_path, "\ufeff" + CLEAN, encoding="utf-8-sig"), PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$(300.00)", "$1,200.50", "$ (5.25)"], [-300, 1200.5, -5.25]),
+        (["120 m2", "85 m2", "0"], [120, 85, 0]),
+        (["100,- €", "250,- €", "75,- €"], [100, 250, 75]),
+        (["5 kg", "7", "6 kg"], [5, 7, 6]),
+    ],
+)
+def test_other_ways_to_write_an_amount(tmp_path, cells, values):
+    assert list(column(tmp_path, cells)["z"][:3]) == values
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{}.5m", "{}00000", "{}.4m"],
+        ["{}.5 b", "{}0 m", "{}0 k", "0"],
+        ["{} m", "{} cm", "0"],
+        ["{}%", "0.0{}"],
+    ],
+)
+def test_two_units_are_never_read_as_one(tmp_path, forms):
+    cells = [form.format(number) for number in range(1, 16) for form in forms]
+    with pytest.raises(ValueError, match="'z' seems to hold numbers"):
+        qmib.prepare(column(tmp_path, cells), "y")
+
+
+def test_classes_keep_their_names(tmp_path):
+    classes = ["1A", "1B", "2A", "2B"]
+    assert qmib.prepare(column(tmp_path, classes), "y").levels["z"] == classes

@@ -12,7 +12,7 @@ from qmib.template.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.template.phrases import listed
 from qmib.template.preparing.columns import ID_NAME, Named
 from qmib.template.preparing.copies import find_copies
-from qmib.template.preparing.values import FEW_LEVELS
+from qmib.template.reading.cells import FEW_LEVELS
 
 # A predictor this correlated with the outcome may be the outcome by another name.
 NEARLY_OUTCOME = 0.98

@@ -8,10 +8,8 @@ import pandas as pd
 
 from qmib.template.advice import advise
 from qmib.template.phrases import listed, number
-from qmib.template.reading.cells import Column
+from qmib.template.reading.cells import FEW_LEVELS, Column
 
-# A column with more distinct values than this is unlikely to be a set of answers.
-FEW_LEVELS = 12
 # What surveys write for no answer: 99, -999, 9998, 88, 999.9 and the like.
 CODE = re.compile(r"-?(9*[789]|8+|7+|9+\.9+)|-[12]")
 BOUND = re.compile(r"[<>≤≥].*\d.*|.*\d ?(\+|or (more|less|over))")

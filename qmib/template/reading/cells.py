@@ -14,6 +14,7 @@ from qmib.template.reading import dates
 from qmib.template.reading.numerals import (
     BREAK,
     OTHER_MARK,
+    Numeral,
     parse,
     readings,
     shapes_of,
@@ -23,6 +24,8 @@ from qmib.template.reading.numerals import (
 # A cell is stripped text, or a number that a workbook stored as one.
 Cell = str | int | float
 
+# A column with more distinct values than this is unlikely to be a set of answers.
+FEW_LEVELS = 12
 MISSING = re.compile(
     r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
     r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/[09]|[A-Z]+)[!?]"
@@ -63,7 +66,7 @@ class Column:
         self.shapes = sorted(
             filterfalse(MISSING_AMONG_NUMBERS.fullmatch, self.every_shape)
         )
-        self.note = ""
+        self.note = self.unit = ""
         if self.shapes and all(map(dates.DATE.fullmatch, self.shapes)):
             self.kind = "dates"
         elif self._mostly_numbers() and not self._holds_codes():
@@ -151,31 +154,33 @@ class Column:
 
     def _values(self, decimal: str) -> dict[Cell, float]:
         """Map each text that is a number, or that marks a missing one, to its value."""
-        marks: Counter[tuple[str, str]] = Counter()
-        counts = Counter(shapes := self._shapes())
-        for shape in self.shapes:
-            if found := readings(shape).get(decimal):
-                marks[found.currency, found.tail] += counts[shape]
-        marks["", ""] += len(self.cells) - len(self.text)
-        scales = unit_of(+marks)
-        values: dict[Cell, float] = {}
         simple = {
             s
             for s in self.shapes
             if OTHER_MARK[decimal] not in s and FLOAT.fullmatch(s.replace(",", "."))
         }
-        for cell, shape in zip(self.text, shapes, strict=True):
+        values: dict[Cell, float] = {}
+        marked: list[tuple[str, Numeral]] = []
+        for cell, shape in zip(self.text, self._shapes(), strict=True):
             if shape in simple:
                 values[cell] = float(cell.replace(",", "."))
             elif MISSING_AMONG_NUMBERS.fullmatch(cell):
                 values[cell] = np.nan
-            elif (found := parse(cell, decimal)) and (
-                scale := scales.get((found.currency, found.tail))
-            ):
-                values[cell] = found.value * scale
-                if not self.note and (found.currency or found.tail):
-                    read = f"{cell!r} was read as {values[cell]:,.10g}"
-                    self.note = f"In {self.name!r}, a cell such as {read}."
+            elif found := parse(cell, decimal):
+                marked.append((cell, found))
+        if not marked:
+            return values
+        plain = (values.get(cell, cell) for cell in self.cells)
+        bare = [Numeral(v) for v in plain if not isinstance(v, str) and v == v]
+        self.unit, scales = unit_of([*bare, *(found for _, found in marked)])
+        fitting = [(c, n) for c, n in marked if (n.currency, n.tail) in scales]
+        if len(fitting) < len(marked) and len(set(self.cells)) <= FEW_LEVELS:
+            self.unit, fitting = "", []  # classes such as 1A and 1B
+        for cell, found in fitting:
+            values[cell] = found.value * scales[found.currency, found.tail]
+            if not self.note and (found.currency or found.tail):
+                read = f"{cell!r} was read as {values[cell]:,.10g}"
+                self.note = f"In {self.name!r}, a cell such as {read}."
         return values
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from functools import lru_cache
+from statistics import median
 from typing import NamedTuple
 
 BREAK = "\0"  # joins cells, as none holds it
@@ -14,12 +16,13 @@ CURRENCY = (
 )
 SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
 SCALES |= {"B": 1e9, "bn": 1e9, "billion": 1e9}
-FLAGS = re.compile(r" [bcdefmnprsuz]{1,3}|\s?[*†]+| ?[(\[][a-zA-Z]{1,3}[)\]]")
+FLAGS = re.compile(r" [bcdefnprsuz]{1,3}|\s?[*†]+| ?[(\[][a-zA-Z]{1,3}[)\]]")
 # Full-width forms, and the typeset minus.
 PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     0x2212: 45,
     0x2013: 45,
 }
+ALIKE = 20  # numbers in one unit seldom differ in typical size by more than this factor
 NINES = str.maketrans("012345678\1", "9999999990")
 
 
@@ -31,10 +34,10 @@ def _pattern(decimal: str) -> re.Pattern[str]:
         rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     )
     return re.compile(
-        rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})? ?(?P<late_sign>-)?"
-        rf"(?P<digits>{digits}|[iI]nf(?:inity)?)"
-        r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])(?:[%°$€£¥*†/²³. ]|[^\W\d_]){0,11}"
-        r"| ?[(\[][a-zA-Z]{1,3}[)\]])?(?(open)\))"
+        rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})? ?"
+        rf"(?P<late_sign>-|\((?=.*\)$))?(?P<digits>{digits}|[iI]nf(?:inity)?)(?:[.,]-)?"
+        r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])(?:[%°$€£¥*†/²³. ]|[^\W\d_]|(?<=m)\d){0,11}"
+        r"| ?[(\[][a-zA-Z]{1,3}[)\]])?(?(open)\))(?(late_sign)\)?)"
     )
 
 
@@ -45,9 +48,9 @@ class Numeral(NamedTuple):
     """A number, and the marks before and after it."""
 
     value: float
-    digits: str
-    currency: str
-    tail: str
+    digits: str = ""
+    currency: str = ""
+    tail: str = ""
 
 
 def parse(cell: str, decimal: str) -> Numeral | None:
@@ -60,7 +63,7 @@ def parse(cell: str, decimal: str) -> Numeral | None:
     value = float(
         re.sub(f"[{OTHER_MARK[decimal]}{SPACERS}]", "", digits).replace(",", ".")
     )
-    if found["open"] or "-" in (found["sign"], found["late_sign"], tail):
+    if found["open"] or found["late_sign"] or "-" in (found["sign"], tail):
         value = -value
     return Numeral(value, digits, found["currency"] or "", tail.removeprefix("-"))
 
@@ -80,28 +83,40 @@ def readings(shape: str) -> dict[str, Numeral]:
     return {mark: found for mark in ".," if (found := parse(shape, mark))}
 
 
-def unit_of(numerals: Counter[tuple[str, str]]) -> dict[tuple[str, str], float]:
-    """From how often each pair of marks occurs, give the scale of those that fit.
+def unit_of(numerals: Collection[Numeral]) -> tuple[str, dict[tuple[str, str], float]]:
+    """Return a column's unit, and the scale of each pair of marks that fits it.
 
     A column may have one currency and one unit. Flags mean nothing, but only where
-    other cells have none: 5 m and 3 cm are not both flagged.
+    other cells have none: 5 p and 3 cm are not both flagged. A zero needs no unit.
     """
-    bare = any(not tail for _, tail in numerals)
-    scaled = any(tail.strip() in SCALES for _, tail in numerals)
+    sizes: dict[tuple[str, str], list[float]] = {}
+    for each in numerals:
+        sizes.setdefault((each.currency, each.tail), []).append(abs(each.value))
+    bare = [
+        size for (_, tail), own in sizes.items() if not tail for size in own if size
+    ]
+    scaled = any(tail.strip() in SCALES for _, tail in sizes)
     scales = SCALES | ({"m": 1e6} if scaled else {})
     units: dict[tuple[str, str], tuple[str, float]] = {}
-    for currency, tail in numerals:
-        flagged = bare and FLAGS.fullmatch(tail) and tail.strip() not in scales
+    named: Counter[str] = Counter()
+    for (currency, tail), own in sizes.items():
+        flagged = bare and FLAGS.fullmatch(tail)
         rest = "" if flagged else tail.strip()
         scale = scales.get(rest, 1)
-        units[currency, tail] = currency + (rest if scale == 1 else ""), scale
-    named: Counter[str] = Counter()
-    for marks, (unit, _) in units.items():
-        named[unit] += numerals[marks] * bool(unit)
+        unit = currency + (rest if scale == 1 else "")
+        # 12% beside 0.15, or 1.5m beside 900000, is not in the same unit.
+        if (
+            unit == currency
+            or not bare
+            or 1 / ALIKE < median(own) / median(bare) < ALIKE
+            or not any(own)
+        ):
+            units[currency, tail] = unit, scale
+            named[unit] += len(own) * bool(unit)
     usual = max(named, key=named.__getitem__, default="")
     # A letter on a few cells, as in house number 12A, is not a unit.
-    if usual.isalpha() and 2 * named[usual] <= numerals.total():
+    if usual.isalpha() and bare and 2 * named[usual] <= len(numerals):
         usual = ""
-    return {
+    return usual, {
         marks: scale for marks, (unit, scale) in units.items() if unit in ("", usual)
     }
