@@ -276,3 +276,11 @@ def test_two_units_are_never_read_as_one(tmp_path, forms):
 def test_classes_keep_their_names(tmp_path):
     classes = ["1A", "1B", "2A", "2B"]
     assert qmib.prepare(column(tmp_path, classes), "y").levels["z"] == classes
+
+
+def test_grades_are_numbers_where_other_columns_prove_decimal_commas(tmp_path):
+    grades = np.resize([1, 1.3, 1.7, 2, 2.3, 2.7, 3, 3.7], 60)
+    text = PLAIN.assign(z=grades).to_csv(
+        index=False, sep=";", decimal=",", float_format="%g"
+    )
+    assert list(read(tmp_path, text)["z"]) == list(grades)

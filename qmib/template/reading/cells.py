@@ -240,11 +240,11 @@ def make_table(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Convert each column, with one decimal mark for all, and note what was done."""
     columns = [Column(name, own, missing) for name, own in cells.items()]
+    decimal = decimal or decimal_mark(columns, rows, semicolons)
     for column in columns if decimal == "," else ():  # then 1,3 is known to be a number
         if column.kind == "words" and all(
             re.fullmatch(r"9+,?9*", s) for s in column.shapes
         ):
             column.kind = "numbers"
-    decimal = decimal or decimal_mark(columns, rows, semicolons)
     table = pd.DataFrame({column.name: column.converted(decimal) for column in columns})
     return table, [column.note for column in columns if column.note]
