@@ -284,3 +284,36 @@ def test_grades_are_numbers_where_other_columns_prove_decimal_commas(tmp_path):
         index=False, sep=";", decimal=",", float_format="%g"
     )
     assert list(read(tmp_path, text)["z"]) == list(grades)
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "layout"),
+    [
+        ("1950", "YS", "%d-%b-%y"),
+        ("2021", "D", "%b %d"),
+        ("2020", "MS", "%b-%y"),
+        ("2020", "MS", "%y-%m-%d"),
+        ("2020", "B", "%y-%m-%d"),
+        ("2020", "B", "%d/%m/%y"),
+        ("2000", "MS", "%Y/%m"),
+        ("2000", "MS", "%m-%Y"),
+        ("2000", "MS", "%Y-%b"),
+        ("2000", "W", "%d. %B %Y"),
+        ("2000", "D", "%A, %B %d, %Y"),
+    ],
+)
+def test_times_are_put_in_their_true_order(tmp_path, start, step, layout):
+    cells = pd.date_range(start, periods=60, freq=step).strftime(layout)
+    time = qmib.prepare(column(tmp_path, cells), "y", time="z").time
+    assert time.is_monotonic_increasing and time.is_unique
+
+
+def test_a_quarter_may_come_before_its_year(tmp_path):
+    cells = [f"Q{q} {year}" for year in range(2000, 2015) for q in range(1, 5)]
+    time = qmib.prepare(column(tmp_path, cells), "y", time="z").time
+    assert list(time) == list(pd.period_range("2000Q1", periods=60))
+
+
+@pytest.mark.parametrize("name", ["sales_per_day", "revenue to date", "steps_day"])
+def test_amounts_are_not_taken_for_dates(tmp_path, name):
+    assert column(tmp_path, [20_000, 31_500], name)[name].dtype == int

@@ -47,12 +47,19 @@ def orderable(column: pd.Series, day_first: bool | None) -> pd.Series:
     if ordered or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         return column
 
-    text = tidy_text(column)
+    text = tidy_text(column).str.replace(
+        r"^([Qq]\d)[-/ ]?(\d{4})$", r"\2\1", regex=True
+    )
     # Read the whole column in the way that its first value is written.
     first = next(iter(text.dropna()), "")
     times = pd.to_numeric(text, errors="coerce")
-    if DATE.fullmatch(first):
-        dates = text.where(text.str.fullmatch(DATE.pattern).eq(True))
+    if times.isna().all():
+        # Cells that are no dates are set aside, so that the error can name one.
+        dates = (
+            text.where(text.str.fullmatch(DATE.pattern).eq(True))
+            if DATE.fullmatch(first)
+            else text
+        )
         times, *others = date_readings(dates, day_first) or [times]
         times = times.rename(column.name)
         if others:

@@ -5,48 +5,80 @@ import re
 import numpy as np
 import pandas as pd
 
+from qmib.checks import Array
+
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
 CLOCK = r"[T ](\d\d?:\d\d.*)"
 DATE = re.compile(
     r"(?:\d{1,4}(?:-\d\d?-|/\d\d?/|\.\d\d?\.)(?:\d\d?|\d{4})|\d\d?/\d{4}"
     rf"|(?:\d\d?[-/ ]?)?{MONTH}[-/ ]?(?:\d\d?,? )?(?:\d\d|\d{{4}}))(?:{CLOCK})?"
 )
-DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|day|dt)([\W_]|$))|[a-z]Date")
+DATE_NAME = re.compile(  # but not sales_per_day, or revenue to date
+    r"(?i:^day$|(^|[\W_])(?<![\W_]to[\W_])(date|datum|fecha|dt)([\W_]|$))|[a-z](?<!To)Date"
+)
+WEEKDAY = r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 # Each format, and whether it puts the day first where that could be in doubt.
 FORMATS = {"%Y %m %d": None, "%d %m %Y": True, "%m %d %Y": False, "%d %m %y": True}
 FORMATS |= {"%m %d %y": False, "%d %b %Y": None, "%d %b %y": None, "%b %d %Y": None}
-FORMATS |= {"%b %Y": None, "%b %y": None, "%m %Y": None}
+FORMATS |= {"%b %Y": None, "%b %y": None, "%m %Y": None, "%Y %m": None, "%Y %b": None}
+# These fit most cells that a commoner format does, so they need evidence.
+RARE = "%y %m %d", "%b %d"
+FORMATS |= dict.fromkeys(RARE)
 
 
 def date_readings(text: pd.Series, day_first: bool | None = None) -> list[pd.Series]:
-    """Return the dates under each format that fits every cell and gives its own order.
-
-    Of two with the same order, such as 1/2/2000 in monthly data, the evener is right.
-    """
-    day = text.str.replace(f"{CLOCK}$", "", regex=True)
+    """Return the dates under each format that fits every cell, and is still in doubt."""
+    day = text.str.replace(f"{CLOCK}$|{WEEKDAY}", "", regex=True)
     day = day.str.replace(r"([a-zA-Z]{3})[a-zA-Z]*", r" \1 ", regex=True)
     day = day.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
     clock = "2000-01-01 " + text.str.extract(f"{CLOCK}$")[0].fillna("0:00")
     clock = pd.to_datetime(clock, format="mixed", errors="coerce", utc=True)
     since_midnight = clock - pd.Timestamp("2000-01-01", tz="UTC")
-    found: list[pd.Series] = []
+    found: dict[str, pd.Series] = {}
     for layout, is_day_first in FORMATS.items():
         if day_first is None or is_day_first in (None, day_first):
             dates = pd.to_datetime(day, format=layout, errors="coerce") + since_midnight
             if dates.count() == text.count() > 0:
-                found.append(dates)
-    found.sort(
-        key=lambda dates: (
-            np.diff(np.unique(dates.dropna())).astype(float).max(initial=0)
+                found[layout] = _in_one_run(dates) if "%y" in layout else dates
+    likely = _likeliest(found, telling=text.nunique() > 12)
+    return likely[:1] if likely and all(map(likely[0].equals, likely)) else likely
+
+
+def _in_one_run(dates: pd.Series) -> pd.Series:
+    """Give two-digit years the centuries that keep them closest together."""
+    years = np.unique(dates.dropna().dt.year)
+    last = years[np.diff(years, append=years[0] + 100).argmax()]
+    return dates.mask(dates.dt.year > last, dates - pd.DateOffset(years=100))
+
+
+def _likeliest(found: dict[str, pd.Series], telling: bool) -> list[pd.Series]:
+    """Prefer the readings under which many dates make a regular series."""
+
+    def steps(dates: pd.Series) -> Array:
+        return np.diff(np.unique(dates.dropna())).astype(float)
+
+    def in_order(dates: pd.Series) -> bool:
+        return (
+            dates.dropna().is_monotonic_increasing
+            or dates.dropna().is_monotonic_decreasing
         )
-    )
-    if (
-        len(found) == 2
-        and found[0].rank().equals(found[1].rank())
-        and text.nunique() > 12
-    ):
-        return found[:1]
-    return found[:1] if found and all(map(found[0].equals, found)) else found
+
+    every = list(found.values())
+    usual = [found[layout] for layout in found if layout not in RARE] or every
+    if not telling:
+        return usual
+    if even := [
+        d
+        for d in every
+        if steps(d).min(initial=np.inf) > 0.85 * steps(d).max(initial=0)
+    ]:
+        return even
+    if not any(map(in_order, usual)):
+        usual = [d for d in every if in_order(d)] or usual
+    # If two give the same order, as 1/2/2000 does in monthly data, the evener is right.
+    if len(usual) == 2 and usual[0].rank().equals(usual[1].rank()):
+        return [min(usual, key=lambda dates: steps(dates).max())]
+    return usual
 
 
 def dates_from_numbers(column: pd.Series) -> pd.Series | None:
