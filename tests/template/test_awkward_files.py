@@ -317,3 +317,20 @@ def test_a_quarter_may_come_before_its_year(tmp_path):
 @pytest.mark.parametrize("name", ["sales_per_day", "revenue to date", "steps_day"])
 def test_amounts_are_not_taken_for_dates(tmp_path, name):
     assert column(tmp_path, [20_000, 31_500], name)[name].dtype == int
+
+
+@pytest.mark.parametrize(
+    ("real", "codes"),
+    [
+        ([1, 2, 3, 4, 5], [-99, -66]),
+        ([1, 2, 3, 4, 5], [996, 999]),
+        (range(11), [66, 77, 88, 99]),
+        ([0.5, 1.25, 2.5], [-999.25]),
+        ([19, 29, 39, 99], []),
+        ([1.99, 2.99, 3.99, 9.99], []),
+    ],
+)
+def test_every_code_is_found_and_no_price(tmp_path, real, codes):
+    data = qmib.prepare(column(tmp_path, [*real, *codes]), "y")
+    assert data.missing_codes.get("z", []) == codes
+    assert set(data.X["z"]) == set(real)

@@ -11,7 +11,7 @@ from qmib.template.phrases import listed, number
 from qmib.template.reading.cells import FEW_LEVELS, Column
 
 # What surveys write for no answer: 99, -999, 9998, 88, 999.9 and the like.
-CODE = re.compile(r"-?(9*[789]|8+|7+|9+\.9+)|-[12]")
+CODE = re.compile(r"-?(9*[6-9]|99+\d|6+|7+|8+|9+\.9+|999+\.\d+)|-[12]")
 BOUND = re.compile(r"[<>≤≥].*\d.*|.*\d ?(\+|or (more|less|over))")
 
 
@@ -91,6 +91,8 @@ def missing_codes(column: pd.Series) -> list[float]:
         gap = max(rest[0] - code, code - rest[-1])
         if abs(code) < 10 and (column == code).sum() < 2:
             return False
+        if code > 0 and all(f"{value:.10g}".endswith("9") for value in rest):
+            return False  # prices
         # Among counts and amounts, any negative code is out of place.
         negative = (
             code < 0 <= rest[0] and len(rest) >= 5 and (code <= -7 or rest[0] >= 2)
