@@ -52,6 +52,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "missing": Setting(str, "further marks for a missing value", True),
         "pad_rows": Setting(bool, "rows that stop short end in missing values"),
         "value_labels": Setting(bool, "use Stata's and SPSS's labels for their codes"),
+        "totals": Setting(bool, "look for rows that only summarise the others"),
         "day_first": Setting(bool, "01/02/2024 is in February"),
     },
 }

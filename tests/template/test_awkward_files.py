@@ -334,3 +334,35 @@ def test_every_code_is_found_and_no_price(tmp_path, real, codes):
     data = qmib.prepare(column(tmp_path, [*real, *codes]), "y")
     assert data.missing_codes.get("z", []) == codes
     assert set(data.X["z"]) == set(real)
+
+
+MEANS = PLAIN.select_dtypes("number").mean().round(3)
+
+
+@pytest.mark.parametrize(
+    "label", ["Avg", "Average:", "National average", "Std. Dev.", ""]
+)
+def test_a_row_of_means_is_asked_about(tmp_path, label):
+    last = ",".join([label, *map(str, MEANS)])
+    with pytest.raises(ValueError, match=r"skip_rows=\[62\].*totals=False"):
+        read(tmp_path, HEADER, *BODY, last)
+    assert len(read(tmp_path, HEADER, *BODY, last, totals=False)) == 61
+
+
+@pytest.mark.parametrize("label", ["All", "Summe"])
+def test_subtotals_are_known_by_their_sums(tmp_path, label):
+    parts = []
+    for _, rows in PLAIN[["x1", "y"]].groupby(np.arange(60) // 15):
+        parts += [
+            rows.assign(size=list("SML") * 5),
+            rows.sum().to_frame().T.assign(size=label),
+        ]
+    with pytest.raises(ValueError, match=r"skip_rows=\[17, 33, 49, 65\]"):
+        read(tmp_path, pd.concat(parts).to_csv(index=False))
+
+
+def test_rare_counts_and_ordinary_answers_are_no_summaries(tmp_path):
+    rare = np.zeros(60, dtype=int)
+    rare[[3, 9, 14, 40, 50, 27]] = 1, 1, 1, 1, 1, 5
+    table = PLAIN.assign(a=rare, b=2 * rare, c=["poor", "average", "all"] * 20)
+    assert len(read(tmp_path, table.to_csv(index=False))) == 60

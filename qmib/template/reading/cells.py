@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from itertools import filterfalse
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -231,13 +232,22 @@ def decimal_mark(
     return decimal
 
 
+class Reading(NamedTuple):
+    """A table, notes on it, its columns' units, and the cells that it was made from."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    units: dict[str, str]
+    cells: Mapping[str, Sequence[Cell]]
+
+
 def make_table(
     cells: Mapping[str, Sequence[Cell]],
     rows: Sequence[int],
     missing: Collection[str],
     decimal: str | None,
     semicolons: bool = False,
-) -> tuple[pd.DataFrame, list[str]]:
+) -> Reading:
     """Convert each column, with one decimal mark for all, and note what was done."""
     columns = [Column(name, own, missing) for name, own in cells.items()]
     decimal = decimal or decimal_mark(columns, rows, semicolons)
@@ -247,4 +257,7 @@ def make_table(
         ):
             column.kind = "numbers"
     table = pd.DataFrame({column.name: column.converted(decimal) for column in columns})
-    return table, [column.note for column in columns if column.note]
+    notes = [column.note for column in columns if column.note]
+    return Reading(
+        table, notes, {str(c.name): c.unit for c in columns if c.unit}, cells
+    )

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyreadstat
 
 from qmib.template import limits
 from qmib.template.phrases import listed
-from qmib.template.reading.cells import is_number, make_table
+from qmib.template.reading.cells import Reading, is_number, make_table
 from qmib.template.reading.formats import LABELLED, as_cell
 
 NO_ANSWER = re.compile(
@@ -21,8 +20,8 @@ NO_ANSWER = re.compile(
 
 def read_labelled(
     file: Path, missing: Collection[str], decimal: str | None, value_labels: bool
-) -> tuple[pd.DataFrame, list[str], dict[str, str]]:
-    """Return the table, notes on it, and the variables' labels."""
+) -> tuple[Reading, dict[str, str]]:
+    """Return the table and the variables' labels."""
     read: Any = (
         pyreadstat.read_dta if file.suffix.lower() == ".dta" else pyreadstat.read_sav
     )
@@ -44,7 +43,8 @@ def read_labelled(
     cells = {
         name: [as_cell(value) for value in stored[name].tolist()] for name in stored
     }
-    table, notes = make_table(cells, range(1, len(stored) + 1), missing, decimal)
+    reading = make_table(cells, range(1, len(stored) + 1), missing, decimal)
+    table, notes = reading.table, reading.notes
 
     for name, names in about.variable_value_labels.items() if value_labels else ():
         column = stored[name].where(table[name].notna())
@@ -72,4 +72,4 @@ def read_labelled(
         for name, text in about.column_names_to_labels.items()
         if text
     }
-    return table, notes, labels
+    return reading, labels

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class Source:
         file: The file itself, wherever the program moves to.
         notes: What reading did that the reader should know.
         labels: Stata's or SPSS's description of each variable.
+        units: The unit or currency that was taken off each column's cells.
         fingerprint: Shows whether the table has been changed since.
     """
 
@@ -35,6 +36,7 @@ class Source:
     file: Path
     notes: list[str]
     labels: dict[str, str]
+    units: dict[str, str]
     fingerprint: int
 
     def __deepcopy__(self, memo: Any) -> "Source":
@@ -58,6 +60,7 @@ def read_table(
     missing: Collection[str] = (),
     pad_rows: bool = False,
     value_labels: bool = True,
+    totals: bool = True,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Stata or SPSS file into a DataFrame.
 
@@ -77,6 +80,7 @@ def read_table(
         missing: Further marks for a missing value, such as ``["-", "-99"]``.
         pad_rows: Whether rows that stop short end in missing values.
         value_labels: Whether to read Stata's and SPSS's labels in place of their codes.
+        totals: Whether to look for rows that only summarise the others.
 
     Returns:
         The table, with columns of numbers, truth values or text. Dates are text.
@@ -86,31 +90,56 @@ def read_table(
         ValueError: If the file is empty, damaged, ambiguous or too large.
     """
     options = {name: value for name, value in locals().items() if name != "path"}
+    return read_with_cells(path, options)[0]
+
+
+def read_with_cells(
+    path: str | os.PathLike[str], options: dict[str, Any]
+) -> tuple[pd.DataFrame, Callable[[str], pd.Series]]:
+    """Return the table, and a function that gives a column as the file wrote it."""
     file = Path(path).expanduser()
     formats.check_file(file)
+    decimal, sep = options["decimal"], options["sep"]
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     sep = "\t" if sep in ("tab", r"\t") else sep
     if sep is not None and (not isinstance(sep, str) or len(sep) != 1):
         raise ValueError(f"sep must be one character, or 'tab', not {sep!r}.")
-    marks = {str(mark).strip() for mark in as_list(missing)}
+    marks = {str(mark).strip() for mark in as_list(options["missing"])}
 
     labels: dict[str, str] = {}
     with advising(**options):
         if file.suffix.lower() in formats.LABELLED:
-            table, notes, labels = read_labelled(file, marks, decimal, value_labels)
+            read, labels = read_labelled(file, marks, decimal, options["value_labels"])
         else:
             if file.suffix.lower() in formats.WORKBOOKS:
-                rows = formats.sheet_rows(file, sheet)
+                rows = formats.sheet_rows(file, options["sheet"])
             else:
-                text = formats.decode(file, encoding)
+                text = formats.decode(file, options["encoding"])
                 rows = formats.text_rows(text, sep := sep or formats.separator(text))
-            skipped = set(as_list(skip_rows))
-            cells, numbers, notes = find_columns(rows, header_row, skipped, pad_rows)
-            table, on_cells = make_table(cells, numbers, marks, decimal, sep == ";")
-            table, on_totals = drop_totals(table, numbers)
-            notes += on_totals + on_cells
+            cells, numbers, on_layout = find_columns(
+                rows,
+                options["header_row"],
+                set(as_list(options["skip_rows"])),
+                options["pad_rows"],
+            )
+            read = make_table(cells, numbers, marks, decimal, sep == ";")
+            kept, on_totals = (
+                drop_totals(read.table, numbers)
+                if options["totals"]
+                else (read.table, [])
+            )
+            read = read._replace(table=kept, notes=on_layout + on_totals + read.notes)
+    table = read.table.reset_index(drop=True)
     table.attrs["source"] = Source(
-        os.fspath(path), options, file.absolute(), notes, labels, fingerprint(table)
+        os.fspath(path),
+        options,
+        file.absolute(),
+        read.notes,
+        labels,
+        read.units,
+        fingerprint(table),
     )
-    return table
+    return table, lambda name: pd.Series(
+        [read.cells[name][i] for i in read.table.index], dtype=object
+    )

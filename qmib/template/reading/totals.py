@@ -8,11 +8,12 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.template.advice import advise
+from qmib.template.reading.cells import FEW_LEVELS
 
 SUMMARY = re.compile(
-    r"((grand|sub)[- ]?)?totals?(:| \(.*\)| (for|of|all) .*)?|.* (sub)?total|sum"
-    r"|average|mean|median|overall|world|all( countries| firms| regions)?"
-    r"|gesamt|summe|totale",
+    r"(((grand|sub)[- ]?)?totals?( \(.*\)| (for|of|all) .*)?|.* (sub)?total|sum"
+    r"|(.* )?(average|avg|mean|median)|overall|world|all( countries| firms| regions)?"
+    r"|m(in|ax)imum|std\.?( ?dev)?|(ins)?gesamt|summe|totale)[.:]?",
     re.IGNORECASE,
 )
 LEAST_ROWS = 6  # with fewer, one row can be the sum of the rest by chance
@@ -22,38 +23,48 @@ def drop_totals(
     table: pd.DataFrame, rows: Sequence[int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Drop a row that the arithmetic proves is a total, and ask about any other."""
-    labels = _summary_labels(table)
     numbers = table.select_dtypes("number").to_numpy(dtype=float)
-    proved = _sums_the_rest(numbers, labels.notna().to_numpy())
-    if (doubtful := labels.notna() & ~proved).any():
-        places = [rows[i] for i in np.flatnonzero(doubtful).tolist()]
+    labelled = _call_themselves_summaries(table, numbers)
+    proved = _sums_the_rest(numbers, labelled)
+    doubtful = (labelled | _holds_the_means(numbers)) & ~proved
+    if places := [rows[i] for i in np.flatnonzero(doubtful).tolist()]:
+        words = [c for c in table.iloc[doubtful.argmax()] if isinstance(c, str)]
+        label = next(filter(SUMMARY.fullmatch, words), next(iter(words), None))
         raise ValueError(
-            f"Row {places[0]}, {labels[doubtful].iloc[0]!r}, seems to summarise "
-            f"others. Use {advise(skip_rows=places)} to drop every such row, or rename "
-            "it in the file if it is data."
+            f"Row {places[0]}{f', {label!r},' if label else ''} seems to summarise "
+            f"others. Use {advise(skip_rows=places)} to drop every such row, or "
+            f"{advise(totals=False)} if all the rows are data."
         )
     notes = [
         f"Row {rows[i]} is the total of the others, and was dropped."
         for i in np.flatnonzero(proved).tolist()
     ]
-    return (table[~proved].reset_index(drop=True) if notes else table), notes
+    return table[~proved], notes
 
 
-def _summary_labels(table: pd.DataFrame) -> pd.Series:
-    """Return the word by which each row calls itself a summary, if it does."""
-    labels = pd.Series(None, table.index, dtype=object)
+def _call_themselves_summaries(table: pd.DataFrame, numbers: Array) -> Array:
+    labelled = np.zeros(len(table), dtype=bool)
     for _, column in table.select_dtypes(exclude=["number", "bool", "boolean"]).items():
         counts = column.value_counts()
         # Among a few answers, such as poor, average and good, it is only one more.
-        lists_things = len(counts) > min(12, len(table) / 2)
-        for word in counts.index:
-            if SUMMARY.fullmatch(str(word)) and (
-                lists_things
-                or "total" in str(word).lower()
-                and counts[word] < len(table) / 4
-            ):
-                labels[column == word] = word
-    return labels
+        lists_things = len(counts) > min(FEW_LEVELS, len(table) / 2)
+        # Max is also a name, so it counts only beside another such word.
+        words = [word for word in map(str, counts.index) if SUMMARY.fullmatch(word)]
+        words += [w for w in counts.index if words and str(w).lower() in ("min", "max")]
+        for word in words:
+            marked = (column == word).to_numpy(dtype=bool)
+            is_total = "total" in word.lower() and counts[word] < len(table) / 4
+            if lists_things or is_total or _are_subtotals(numbers, marked):
+                labelled |= marked
+    return labelled
+
+
+def _are_subtotals(numbers: Array, marked: Array) -> bool:
+    """Say whether, in some column, each marked row is the sum of those since the last."""
+    ends = np.flatnonzero(marked)
+    running = np.nancumsum(np.where(marked[:, None], 0, numbers), axis=0)[ends]
+    sums = np.diff(running, axis=0, prepend=0)
+    return bool((np.abs(numbers[ends] - sums) < 0.001 * np.abs(sums)).all(axis=0).any())
 
 
 def _sums_the_rest(numbers: Array, labelled: Array) -> Array:
@@ -62,9 +73,19 @@ def _sums_the_rest(numbers: Array, labelled: Array) -> Array:
         column = np.where(np.isfinite(cells), cells, 0)
         if np.count_nonzero(column) >= LEAST_ROWS:
             half = column.sum() / 2
-            matches, tried = (
-                matches + (np.abs(column - half) < 0.001 * abs(half)),
-                tried + 1,
-            )
+            matches += np.abs(column - half) < 0.001 * abs(half)
+            tried += 1
     # Rates and years do not add up, so a share of the columns is enough.
-    return matches >= np.where(labelled, 1, max(2, tried / 3))
+    needed = np.full(len(numbers), max(3, tried * 2 / 3))
+    needed[[0, -1]] = max(2, tried / 3)
+    return matches >= np.where(labelled, 1, needed)
+
+
+def _holds_the_means(numbers: Array) -> Array:
+    """Mark a first or last row in which each of several numbers is its column's mean."""
+    table = pd.DataFrame(numbers).replace([np.inf, -np.inf], np.nan)
+    ends = table.iloc[[0, -1]]
+    off = ((ends - table.mean()) / table.std()).abs()
+    found = np.zeros(len(table), dtype=bool)
+    found[[0, -1]] = (off.max(axis=1) < 0.01) & (off.count(axis=1) > 1)
+    return found & (len(table) > 2 * LEAST_ROWS)
