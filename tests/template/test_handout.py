@@ -237,3 +237,20 @@ def test_a_list_of_one_name_is_that_name():
     assert data.groups.name == "firm"
     with pytest.raises(ValueError, match="group must name one column"):
         qmib.prepare(FIRMS, "y", group=["firm", "year"])
+
+
+def test_new_rows_are_read_as_the_fitted_ones_were(capsys):
+    classes = np.resize(["1A", "1B", "2A", "2B"], 60)
+    table = PLAIN.assign(kind=classes, y=PLAIN["y"] + 100 * (classes == "2A"))
+    table.assign(x1=table["x1"].map("{} kg".format)).to_csv("t.csv", index=False)
+    rows = "phone,kind,x1,x2\n+4915112,1A,1 {0},0\n-5,2A,1 {0},0\n"
+    Path("new.csv").write_text(rows.format("kg"), encoding="utf-8")
+    report("t.csv --outcome y --predict new.csv")
+    found = pd.read_csv("report-predictions.csv", dtype={"phone": str})
+    assert list(found["phone"]) == ["'+4915112", "-5"]
+    assert found["predicted y"].diff()[1] == pytest.approx(100, abs=10)
+
+    Path("new.csv").write_text(rows.format("lb"), encoding="utf-8")
+    with pytest.raises(SystemExit):
+        report("t.csv --outcome y --predict new.csv")
+    assert "'x1' is in 'lb', but was in 'kg'" in capsys.readouterr().err

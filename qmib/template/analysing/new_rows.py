@@ -21,6 +21,7 @@ from qmib.template.preparing.values import (
     name_cell,
     numbers_or_text,
 )
+from qmib.template.reading.table import Source
 
 
 def predict_rows(
@@ -109,12 +110,22 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
 
 def _like(data: Prepared, cells: pd.Series) -> pd.Series:
     """Read a column as its namesake was read in the fitted table."""
+    unit, fitted_unit = (
+        source.units.get(str(cells.name), "") if isinstance(source, Source) else ""
+        for source in (cells.attrs.get("source"), data.source)
+    )
     if levels := data.levels.get(cells.name):
-        # In a file of its own, 007 or TRUE may have been read as another type.
-        spellings = {level.lstrip("0").lower(): level for level in levels}
+        # In a file of its own, 007, 1A or TRUE may have been read as another type.
+        spellings = {_plain(level): level for level in levels}
         text = as_levels(cells)
-        return text.where(
-            text.isin(levels), text.str.lstrip("0").str.lower().map(spellings)
+        respelt = text.map(
+            lambda t: spellings.get(_plain(t + unit)), na_action="ignore"
+        )
+        return text.where(text.isin(levels) & (not unit), respelt)
+    if unit and fitted_unit not in ("", unit):
+        raise ValueError(
+            f"Column {cells.name!r} is in {unit!r}, but was in {fitted_unit!r} when "
+            "the model was fitted. Convert it."
         )
     column = numbers_or_text(cells.astype(object))
     if column.dtype != float:
@@ -134,6 +145,10 @@ def _like(data: Prepared, cells: pd.Series) -> pd.Series:
     if cells.name not in as_list(data.settings.get("as_is")):
         codes = codes + missing_codes(pd.concat([data.X[cells.name], column]))
     return column.mask(column.isin(codes))
+
+
+def _plain(level: str) -> str:
+    return level.lstrip("0").lower().replace(" ", "")
 
 
 def _times(history: History, table: pd.DataFrame, names: list[Hashable]) -> Array:
