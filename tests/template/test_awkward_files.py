@@ -366,3 +366,21 @@ def test_rare_counts_and_ordinary_answers_are_no_summaries(tmp_path):
     rare[[3, 9, 14, 40, 50, 27]] = 1, 1, 1, 1, 1, 5
     table = PLAIN.assign(a=rare, b=2 * rare, c=["poor", "average", "all"] * 20)
     assert len(read(tmp_path, table.to_csv(index=False))) == 60
+
+
+def test_a_row_that_numbers_the_columns_is_dropped(tmp_path):
+    assert_frame_equal(read(tmp_path, HEADER, "(1),(2),(3),(4)", *BODY), PLAIN)
+
+
+def test_a_named_encoding_that_is_wrong_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN + "Łódź,1,2,3\n", encoding="cp1250")
+    with pytest.raises(ValueError, match="not in the encoding 'utf-8'"):
+        qmib.read_table(tmp_path / "t.csv", encoding="utf-8")
+
+
+def test_a_labelled_scale_as_the_outcome_is_offered_its_codes(tmp_path):
+    table = PLAIN[["x1", "x2"]].assign(y=np.resize([1, 2, 3], 60))
+    labels = {"y": {1: "low", 2: "middling", 3: "high"}}
+    table.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    with pytest.raises(ValueError, match="value_labels=False"):
+        qmib.prepare(qmib.read_table(tmp_path / "t.dta"), "y")

@@ -8,6 +8,8 @@ from qmib.template.advice import advise
 from qmib.template.phrases import listed
 from qmib.template.preparing.values import BOUND, as_levels
 from qmib.template.reading.cells import is_word
+from qmib.template.reading.formats import LABELLED
+from qmib.template.reading.table import Source
 
 YES = re.compile(r"1|y|t|yes|true|oui|ja|s[iíì]|sim|success|positive|pass(ed)?")
 NO = re.compile(
@@ -39,6 +41,11 @@ def read_outcome(cells: pd.Series, y: pd.Series) -> tuple[pd.Series, str | None]
         mend = ""
         if odd and len(levels) - len(odd) >= 2 and not any(map(BOUND.fullmatch, odd)):
             mend = f" If {listed(odd)} can count as missing, use {advise(missing=odd)}."
+        source = cells.attrs.get("source")
+        if isinstance(source, Source) and source.file.suffix.lower() in LABELLED:
+            mend += (
+                f" For the codes behind the labels, use {advise(value_labels=False)}."
+            )
         raise ValueError(
             f"{what} holds text or categories with {len(levels):,} values: "
             f"{listed(levels, 6)}. Only a number, or one of two values, can be "

@@ -53,10 +53,10 @@ def decode(file: Path, encoding: str | None) -> str:
     except LookupError:
         raise ValueError(f"There is no encoding called {encoding!r}.") from None
     usual = ["utf-8", "windows-1252"]
-    text = (
-        UnicodeDammit(file.read_bytes(), named, user_encodings=usual).unicode_markup
-        or ""
-    )
+    found = UnicodeDammit(file.read_bytes(), named, user_encodings=usual)
+    text = found.unicode_markup or ""
+    if named and found.original_encoding not in named:
+        raise ValueError(f"{file.name} is not in the encoding {encoding!r}.")
     if text.count("\0") > len(text) / 5:
         raise ValueError(
             f"{file.name} is not text. Check that its extension is right, or name its "

@@ -127,7 +127,8 @@ def _second_headers(
     def describes(row: Row) -> bool:
         cells = [row.cells[j] for j in numeric if j < len(row.cells)]
         label = str(row.cells[0])
-        if label.endswith(":") or (keyed and label.isalpha()):
+        counts = row.cells == [f"({j})" for j in range(1, len(row.cells) + 1)]
+        if counts or label.endswith(":") or (keyed and label.isalpha()):
             return True
         return (
             any(map(is_word, cells))
