@@ -311,7 +311,7 @@ def test_times_are_put_in_their_true_order(tmp_path, start, step, layout):
 def test_a_quarter_may_come_before_its_year(tmp_path):
     cells = [f"Q{q} {year}" for year in range(2000, 2015) for q in range(1, 5)]
     time = qmib.prepare(column(tmp_path, cells), "y", time="z").time
-    assert list(time) == list(pd.period_range("2000Q1", periods=60))
+    assert list(time) == list(pd.period_range("2000Q1", periods=60, freq="Q"))
 
 
 @pytest.mark.parametrize("name", ["sales_per_day", "revenue to date", "steps_day"])

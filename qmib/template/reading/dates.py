@@ -27,7 +27,7 @@ FORMATS |= dict.fromkeys(RARE)
 
 
 def date_readings(text: pd.Series, day_first: bool | None = None) -> list[pd.Series]:
-    """Return the dates under each format that fits every cell, and is still in doubt."""
+    """Return the dates under each format that fits every cell and is likely."""
     day = text.str.replace(f"{CLOCK}$|{WEEKDAY}", "", regex=True)
     day = day.str.replace(r"([a-zA-Z]{3})[a-zA-Z]*", r" \1 ", regex=True)
     day = day.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
@@ -57,21 +57,18 @@ def _likeliest(found: dict[str, pd.Series], telling: bool) -> list[pd.Series]:
     def steps(dates: pd.Series) -> Array:
         return np.diff(np.unique(dates.dropna())).astype(float)
 
+    def is_even(dates: pd.Series) -> bool:  # months differ by a tenth
+        return steps(dates).min(initial=np.inf) > 0.85 * steps(dates).max(initial=0)
+
     def in_order(dates: pd.Series) -> bool:
-        return (
-            dates.dropna().is_monotonic_increasing
-            or dates.dropna().is_monotonic_decreasing
-        )
+        known = dates.dropna()
+        return known.is_monotonic_increasing or known.is_monotonic_decreasing
 
     every = list(found.values())
     usual = [found[layout] for layout in found if layout not in RARE] or every
     if not telling:
         return usual
-    if even := [
-        d
-        for d in every
-        if steps(d).min(initial=np.inf) > 0.85 * steps(d).max(initial=0)
-    ]:
+    if even := list(filter(is_even, every)):
         return even
     if not any(map(in_order, usual)):
         usual = [d for d in every if in_order(d)] or usual

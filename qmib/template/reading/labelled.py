@@ -13,7 +13,8 @@ from qmib.template.reading.cells import Reading, is_number, make_table
 from qmib.template.reading.formats import LABELLED, as_cell
 
 NO_ANSWER = re.compile(
-    r".*(refus(ed|al|e\b)|missing|n.?t know|no (answer|resp)|not (applic|asked|stated))|dk$|n/?a$",
+    r".*(refus(ed|al|e\b)|missing|n.?t know|no (answer|resp)"
+    r"|not (applic|asked|stated))|dk$|n/?a$",
     re.IGNORECASE,
 )
 

@@ -36,7 +36,8 @@ def _pattern(decimal: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})? ?"
         rf"(?P<late_sign>-|\((?=.*\)$))?(?P<digits>{digits}|[iI]nf(?:inity)?)(?:[.,]-)?"
-        r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])(?:[%°$€£¥*†/²³. ]|[^\W\d_]|(?<=m)\d){0,11}"
+        r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])"
+        r"(?:[%°$€£¥*†/²³. ]|[^\W\d_]|(?<=m)\d){0,11}"
         r"| ?[(\[][a-zA-Z]{1,3}[)\]])?(?(open)\))(?(late_sign)\)?)"
     )
 
@@ -104,19 +105,22 @@ def unit_of(numerals: Collection[Numeral]) -> tuple[str, dict[tuple[str, str], f
         rest = "" if flagged else tail.strip()
         scale = scales.get(rest, 1)
         unit = currency + (rest if scale == 1 else "")
-        # 12% beside 0.15, or 1.5m beside 900000, is not in the same unit.
-        if (
-            unit == currency
-            or not bare
-            or 1 / ALIKE < median(own) / median(bare) < ALIKE
-            or not any(own)
-        ):
+        if unit == currency or _are_alike(own, bare):
             units[currency, tail] = unit, scale
             named[unit] += len(own) * bool(unit)
     usual = max(named, key=named.__getitem__, default="")
-    # A letter on a few cells, as in house number 12A, is not a unit.
-    if usual.isalpha() and bare and 2 * named[usual] <= len(numerals):
+    # A letter on a few cells, as in house number 12A, is not a unit. Beside a scale,
+    # it may be another scale.
+    is_rare = named[usual] <= len(bare)
+    if not re.fullmatch(CURRENCY, usual) and usual.isalpha() and (scaled or is_rare):
         usual = ""
     return usual, {
         marks: scale for marks, (unit, scale) in units.items() if unit in ("", usual)
     }
+
+
+def _are_alike(marked: list[float], bare: list[float]) -> bool:
+    """12% beside 0.15, or 1.5m beside 900000, is not in the same unit."""
+    if not (bare and median(marked)):
+        return True
+    return 1 / ALIKE < median(marked) / median(bare) < ALIKE

@@ -60,7 +60,7 @@ def _call_themselves_summaries(table: pd.DataFrame, numbers: Array) -> Array:
 
 
 def _are_subtotals(numbers: Array, marked: Array) -> bool:
-    """Say whether, in some column, each marked row is the sum of those since the last."""
+    """Say whether, in some column, each marked row sums those since the last."""
     ends = np.flatnonzero(marked)
     running = np.nancumsum(np.where(marked[:, None], 0, numbers), axis=0)[ends]
     sums = np.diff(running, axis=0, prepend=0)
@@ -82,7 +82,7 @@ def _sums_the_rest(numbers: Array, labelled: Array) -> Array:
 
 
 def _holds_the_means(numbers: Array) -> Array:
-    """Mark a first or last row in which each of several numbers is its column's mean."""
+    """Mark a first or last row whose numbers are all their columns' means."""
     table = pd.DataFrame(numbers).replace([np.inf, -np.inf], np.nan)
     ends = table.iloc[[0, -1]]
     off = ((ends - table.mean()) / table.std()).abs()
