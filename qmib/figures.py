@@ -209,7 +209,8 @@ def plot_double_ranking(
         xlim=(0, points["entry_rank"].to_numpy().max(initial=1) * 1.03 + 0.5),
         ylim=(0, top),
     )
-    ax.set(xlabel="Rank of entry", ylabel=f"Rank by {ranking.attrs['ranked_by']} |t|")
+    by = ranking.attrs["ranked_by"].replace("least squares", "least squares |t|")
+    ax.set(xlabel="Rank of entry", ylabel=f"Rank by {by}")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True))
     named = suspects.head(names)

@@ -8,9 +8,10 @@ from scipy import stats
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_count
 from qmib.methods.design import COLLINEAR, Design, make_design
+from qmib.methods.penalised import fit
 from qmib.methods.walk import METHODS, walk_design
 
-LIGHT_RIDGE = 0.01
+LIGHT = 1e-3  # of the λ at which the first variable enters
 
 
 def double_ranking(
@@ -20,16 +21,16 @@ def double_ranking(
 
     A variable is a suspect when it is among the first ``shortlist`` to enter the path
     but not among the ``shortlist`` largest |t|. Where least squares has no unique fit
-    or no spare rows, the second ranking is that of ridge at λ = 0.01, each coefficient
-    over its standard error. That is this book's own device, not Su's.
+    or no spare rows, the second ranking is by the size of the lasso's standardised
+    coefficients, at a thousandth of the λ at which its first variable enters.
 
     Args:
         X: Numeric predictors.
         y: The outcome.
         method: The path, as in :func:`selection_path`.
         shortlist: The threshold on both ranks. The default is the number of variables
-            that pass a 5% Bonferroni test in the full model. If none does, or ridge
-            stands in, it is n/(2 log p), and at most half of p.
+            that pass a 5% Bonferroni test in the full model. If none does, or the
+            lasso stands in, it is n/(2 log p), and at most half of p.
 
     Returns:
         A table indexed by variable, in order of entry: ``entry_rank`` (missing for a
@@ -43,7 +44,7 @@ def double_ranking(
     n, p = design.Z.shape
     if p == 0:
         raise ValueError("Every column of X is constant, so there is nothing to rank.")
-    size, least_squares = _t_sizes(design)
+    size, least_squares = _second_opinion(design)
     if shortlist is None:
         passed = (
             (size > stats.t.isf(0.025 / p, n - p - 1)).sum() if least_squares else 0
@@ -62,22 +63,24 @@ def double_ranking(
     table = table.sort_values(["entry_rank", "t_rank"])
     table.attrs = {
         "shortlist": shortlist,
-        "ranked_by": "least squares" if least_squares else "ridge",
+        "ranked_by": "least squares" if least_squares else "a light lasso",
         "left_out": design.left_out,
     }
     return table
 
 
-def _t_sizes(design: Design) -> tuple[Array, bool]:
+def _second_opinion(design: Design) -> tuple[Array, bool]:
+    """Return each variable's size, and whether that is a least-squares |t|."""
     n, p = design.Z.shape
     U, d, Vt = np.linalg.svd(design.Z, full_matrices=False)
-    least_squares = bool(n > p + 1 and d[-1] > COLLINEAR * d[0])
-    weights = Vt.T * d / (d**2 + (0 if least_squares else n * LIGHT_RIDGE))
-    size = np.abs(weights @ (design.y @ U)) / np.linalg.norm(weights, axis=1)
-    if least_squares:
-        residual = design.y - U @ (design.y @ U)
-        # The floor keeps rounding error from passing as signal in a perfect fit.
-        size /= max(
-            np.linalg.norm(residual) / np.sqrt(n - p - 1), 1e-9 * design.y.std()
+    if n <= p + 1 or d[-1] <= COLLINEAR * d[0]:
+        first_knot = max(
+            np.abs(design.y @ design.Z).max() / n, COLLINEAR * design.y.std()
         )
-    return size, least_squares
+        light = fit(design.Z, design.y, LIGHT * first_knot)
+        return light.standardised.abs().to_numpy(), False
+    weights, along = Vt.T / d, design.y @ U
+    sigma = np.linalg.norm(design.y - U @ along) / np.sqrt(n - p - 1)
+    # The floor keeps rounding error from passing as signal in a perfect fit.
+    errors = np.linalg.norm(weights, axis=1) * max(sigma, 1e-9 * design.y.std())
+    return np.abs(weights @ along) / errors, True

@@ -4,6 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.linalg import hadamard
 from scipy.stats import zscore
+from sklearn.linear_model import Lasso
 
 import qmib
 
@@ -34,7 +35,7 @@ def test_double_ranking_of_a_wide_table_and_its_labels():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.standard_normal((30, 60))).add_prefix("$cost_").add_suffix("$")
     ranking = qmib.double_ranking(X, X.iloc[:, :12].sum(axis=1), "lar", shortlist=10)
-    assert ranking.attrs["ranked_by"] == "ridge"
+    assert ranking.attrs["ranked_by"] == "a light lasso"
     assert ranking["entry_rank"].count() == 29
     labels = [t for t in qmib.plot_double_ranking(ranking).texts if "$" in t.get_text()]
     assert (
@@ -54,10 +55,19 @@ def test_the_default_threshold_is_a_two_sided_bonferroni_test():
     assert ranking.attrs["shortlist"] == 2 and not ranking["suspect"].any()
 
 
-def test_a_wide_table_is_ranked_by_light_ridge():
+def test_a_wide_table_is_ranked_by_a_light_lasso():
     rng = np.random.default_rng(0)
     Z, y = zscore(rng.standard_normal((30, 32))), rng.standard_normal(30)
-    weights = np.linalg.solve(Z.T @ Z + 30 * 0.01 * np.eye(32), Z.T)
-    size = np.abs(weights @ y) / np.linalg.norm(weights, axis=1)
+    lasso = Lasso(np.abs(y @ Z).max() / 30_000, tol=1e-13, max_iter=10**6).fit(Z, y)
     ours = qmib.double_ranking(pd.DataFrame(Z), y)["t_rank"].sort_index()
-    assert list(ours) == list(stats.rankdata(-size))
+    assert list(ours) == list(stats.rankdata(-np.abs(lasso.coef_), method="min"))
+
+
+def test_the_first_intruder_is_separated_with_twice_as_many_columns_as_rows():
+    def separated(rng):
+        X = pd.DataFrame(rng.standard_normal((200, 400)) / np.sqrt(200))
+        signal = 100 * np.sqrt(2 * np.log(400)) * X.iloc[:, :50].sum(axis=1)
+        rank = qmib.double_ranking(X, signal + rng.standard_normal(200))["t_rank"]
+        return rank[rank.index >= 50].iloc[0] > rank[rank.index < 50].max()
+
+    assert sum(qmib.replicate(separated, 20, seed=0, n_jobs=1)) >= 18
