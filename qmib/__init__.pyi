@@ -37,6 +37,7 @@ from .methods.penalised import (
 )
 from .methods.replicates import pooled_share as pooled_share, replicate as replicate
 from .methods.stepwise import Selection as Selection, stepwise as stepwise
+from .methods.subsets import best_subset as best_subset
 from .methods.validation import (
     CrossValidation as CrossValidation,
     cross_validate as cross_validate,

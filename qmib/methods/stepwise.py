@@ -12,7 +12,7 @@ from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, break_tie, make
 
 @dataclass(frozen=True)
 class Selection:
-    """What :func:`stepwise` did.
+    """What :func:`stepwise` or :func:`best_subset` did.
 
     Attributes:
         selected: The names kept, in order of entry (column order for backward).
@@ -51,7 +51,7 @@ def stepwise(
     n = len(design.y)
 
     def score(rss: float, size: int) -> float:
-        return n * math.log(max(rss, PERFECT**2)) + _price(criterion, n, size + 1)
+        return n * math.log(max(rss, PERFECT**2)) + price(criterion, n, size + 1)
 
     model = _full(design, criterion) if direction == "backward" else _Model(design, [])
     moves: list[str] = []
@@ -81,7 +81,8 @@ def stepwise(
     return Selection(selected, moves, saturated, rss, design.left_out)
 
 
-def _price(criterion: str, n: int, k: int) -> float:
+def price(criterion: str, n: int, k: int) -> float:
+    """Return what ``criterion`` charges for k coefficients."""
     if criterion == "aicc":  # Hurvich and Tsai (1989): the variance is counted too
         return 2 * (k + 1) * n / (n - k - 2) if n > k + 2 else math.inf
     return k * (2 if criterion == "aic" else math.log(n))
