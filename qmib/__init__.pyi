@@ -15,6 +15,7 @@ from .inference.first_spurious import (
     first_spurious as first_spurious,
     predicted_rank as predicted_rank,
 )
+from .inference.knockoffs import Knockoffs as Knockoffs, knockoffs as knockoffs
 from .inference.least_squares import least_squares as least_squares
 from .inference.simultaneous import (
     posi_constant as posi_constant,

@@ -1,0 +1,143 @@
+"""Fixed-design knockoffs (Barber and Candès, 2015): a shortlist with a promise."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array, Column, Predictors, check_between, check_count
+from qmib.methods.design import Design, make_design
+from qmib.methods.penalised import coefficient_path
+
+COLLINEAR = 1e-10  # the least eigenvalue of the correlations that can be mimicked
+PENALTY = 1.0  # the lasso's threshold, in standard errors
+
+
+@dataclass(frozen=True)
+class Knockoffs:
+    """The contest between each variable and its knockoff.
+
+    Attributes:
+        selected: The variables whose ``W`` reaches the threshold, the largest first.
+        W: The size of each variable's lasso coefficient, minus that of its knockoff.
+        threshold: The least W that is selected; infinite if none is.
+        copies: The knockoffs, on the scale of the standardised predictors.
+        left_out: Constant and duplicate columns, each with its reason.
+    """
+
+    selected: list[Hashable]
+    W: pd.Series = field(repr=False)
+    threshold: float
+    copies: pd.DataFrame = field(repr=False)
+    left_out: dict[Hashable, str]
+
+
+def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knockoffs:
+    """Select variables so that the expected share of false ones is at most ``fdr``.
+
+    A variable is false if its coefficient in the full linear model is zero. The errors
+    must be independent and normal, with one variance. The list is empty, or has at
+    least 1/``fdr`` variables.
+
+    Args:
+        X: Numeric predictors, with more than twice as many rows as columns.
+        y: A numeric outcome.
+        fdr: The false discovery rate, q.
+        seed: Decides the knockoffs, and so can change the list. Fix it beforehand.
+
+    Raises:
+        ValueError: If the method cannot apply to this table. The message says why.
+    """
+    check_between("fdr", fdr, 0, 1)
+    check_count("seed", seed, least=0)
+    design = make_design(X, y)
+    _check_that_they_apply(design, fdr)
+    # A stream of its own, so that data drawn with the same seed share no numbers.
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2015]))
+    copies = _copies(design.Z, rng)
+    own, rivals = np.split(_sizes(np.hstack([design.Z, copies]), design.y), 2)
+    W = pd.Series(own - rivals, design.names, name="W")
+    threshold = _threshold(W.to_numpy(), fdr)
+    selected = W[threshold <= W].sort_values(ascending=False).index.tolist()
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    frame = pd.DataFrame(copies, index, design.names)
+    return Knockoffs(selected, W, threshold, frame, design.left_out)
+
+
+def _check_that_they_apply(design: Design, fdr: float) -> None:
+    n, p = design.Z.shape
+    if n <= 2 * p:
+        raise ValueError(
+            f"Knockoffs need more than twice as many rows as columns: at least "
+            f"{2 * p + 1} rows for these {p} columns, and there are {n}. Try "
+            "stability_selection."
+        )
+    if p * fdr < 1:
+        raise ValueError(
+            f"At fdr={fdr:g}, knockoffs select at least {math.ceil(1 / fdr)} variables "
+            f"or none, and there are only {p}. Test them by least squares."
+        )
+    if len(np.unique(design.y)) == 2:
+        raise ValueError(
+            "These knockoffs assume normal errors, which an outcome with two values "
+            "cannot have."
+        )
+    values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
+    if values[0] < COLLINEAR:
+        tied = [design.names[j] for j in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-3)]
+        raise ValueError(
+            f"Columns {tied} are collinear, so no knockoff can differ from them. Leave "
+            "one of them out."
+        )
+
+
+def _copies(Z: Array, rng: np.random.Generator) -> Array:
+    """Return columns with the same correlations, except each with its original."""
+    n, p = Z.shape
+    correlations = Z.T @ Z / n
+    gaps = _gaps(correlations)
+    shift = np.linalg.solve(correlations, np.diag(gaps))
+    # New directions, unrelated to the predictors and the intercept.
+    fresh = np.linalg.qr(np.c_[np.ones(n), Z, rng.standard_normal((n, p))])[0][:, -p:]
+    root = np.linalg.cholesky(2 * np.diag(gaps) - gaps[:, None] * shift).T
+    return Z - Z @ shift + np.sqrt(n) * fresh @ root
+
+
+def _gaps(correlations: Array) -> Array:
+    """Return 1 minus each variable's correlation with its knockoff.
+
+    They maximise the determinant of all the correlations (Spector and Janson, 2022),
+    so that two near-copies cost the other variables little. Newton's method finds them.
+    """
+    gaps = 1 / np.diag(np.linalg.inv(correlations))
+    gaps *= np.linalg.eigvalsh(correlations / np.sqrt(np.outer(gaps, gaps)))[0]
+    for _ in range(200):  # every step is valid; later ones only add power
+        pull = np.linalg.inv(2 * correlations - np.diag(gaps)) * gaps
+        slope = 1 - np.diag(pull)
+        step = np.linalg.solve(np.eye(len(gaps)) + pull * pull.T, slope)
+        if (size := np.sqrt(max(slope @ step, 0))) < 1e-4:
+            break
+        gaps *= 1 + step / (1 + size)
+    return gaps
+
+
+def _sizes(columns: Array, y: Array) -> Array:
+    """Return the sizes of the lasso's coefficients, at a λ that follows the noise.
+
+    Cross-validation would void the promise: λ may depend on the rows only through
+    sums of squares and products.
+    """
+    path = coefficient_path(columns, y)
+    noise = (y - path.to_numpy() @ columns.T).std(axis=1)
+    excess = path.index.to_numpy() - PENALTY * noise / np.sqrt(len(y))
+    return np.abs(path.to_numpy()[np.append(excess[:-1] <= 0, True).argmax()])
+
+
+def _threshold(W: Array, fdr: float) -> float:
+    """Return the least t at which the estimated share of false ones is within fdr."""
+    for t in np.unique(np.abs(W[W != 0])):
+        if 1 + np.sum(-t >= W) <= fdr * np.sum(t <= W) + 1e-9:
+            return float(t)
+    return math.inf

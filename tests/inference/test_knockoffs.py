@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import zscore
+
+import qmib
+
+
+def draw(rng, n=200, p=40, k=12, rho=0.5, effect=0.4):
+    root = np.linalg.cholesky(rho ** np.abs(np.subtract.outer(range(p), range(p))))
+    X = pd.DataFrame(rng.standard_normal((n, p)) @ root.T)
+    real = rng.choice(p, k, replace=False)
+    signal = X[real] @ (effect * rng.choice([-1, 1], k))
+    return X, signal + rng.standard_normal(n), set(real)
+
+
+@pytest.mark.parametrize("rho", [0, 0.5, 0.999])
+def test_the_copies_have_the_same_correlations(rho):
+    X, y, _ = draw(np.random.default_rng(0), n=81, rho=rho)
+    Z, copies = zscore(X.to_numpy()), qmib.knockoffs(X, y).copies.to_numpy()
+    assert np.allclose(copies.mean(axis=0), 0)
+    assert np.allclose(copies.T @ copies, Z.T @ Z)
+    gaps = (Z.T @ Z - Z.T @ copies) / 81
+    assert np.allclose(gaps, np.diag(np.diag(gaps))) and (np.diag(gaps) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "least_power"),
+    [({}, 0.8), ({"k": 0}, 0), ({"k": 3}, 0), ({"n": 81, "effect": 1}, 0.8)],
+)
+def test_the_false_discovery_rate_and_the_power(settings, least_power):
+    def trial(rng):
+        X, y, real = draw(rng, **settings)
+        found = set(qmib.knockoffs(X, y).selected)
+        false, true = len(found - real), len(found & real)
+        return false / max(len(found), 1), true / max(len(real), 1)
+
+    false, power = np.transpose(qmib.replicate(trial, 80, seed=0, n_jobs=1))
+    assert false.mean() <= 0.2 + 2 * false.std() / np.sqrt(80)
+    assert power.mean() >= least_power
+
+
+def test_the_threshold_is_the_least_that_passes_with_its_plus_one():
+    for seed in range(10):
+        X, y, _ = draw(np.random.default_rng(seed))
+        found = qmib.knockoffs(X, y)
+        W = found.W[found.W != 0]
+        passing = [t for t in W.abs() if 5 * (1 + sum(-t >= W)) <= sum(t <= W)]
+        assert found.threshold == min(passing, default=np.inf)
+        assert set(found.selected) == set(W.index[found.threshold <= W])
+
+
+def test_units_change_nothing_and_the_seed_changes_the_copies():
+    rng = np.random.default_rng(0)
+    X, y, _ = draw(rng)
+    first = qmib.knockoffs(X, y)
+    rescaled = qmib.knockoffs(X * 10.0 ** rng.integers(-6, 6, 40) + 3, 1e4 * y)
+    assert rescaled.selected == first.selected != []
+    assert not qmib.knockoffs(X, y, seed=1).copies.equals(first.copies)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda X, y: (X[:80], y[:80]), "at least 81 rows"),
+        (lambda X, y: (X.iloc[:, :4], y), "at least 5 variables or none"),
+        (lambda X, y: (X, y > 0), "two values"),
+        (lambda X, y: (X.assign(s=X[0] + X[1]), y), r"\[0, 1, 's'\] are collinear"),
+    ],
+)
+def test_it_says_why_it_cannot_apply(spoil, words):
+    with pytest.raises(ValueError, match=words):
+        qmib.knockoffs(*spoil(*draw(np.random.default_rng(0))[:2]))
