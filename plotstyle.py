@@ -105,13 +105,16 @@ def table(
     """Return ``frame`` as text, ready to show.
 
     ``formats`` is one format code for every decimal column, or a code for each
-    column by name (``".2f"`` for the rest). ``rows`` heads the row labels.
+    column by name (``".2f"`` for the rest). ``rows`` heads the row labels. A pair,
+    such as :func:`qmib.pooled_share` returns, is shown as "value ± error".
     """
 
     def as_text(column: pd.Series) -> pd.Series:
         code = formats if isinstance(formats, str) else formats.get(column.name, ".2f")
 
         def one(value: object) -> str:
+            if isinstance(value, tuple):
+                return " ± ".join(map(one, value))
             if pd.isna(value):
                 return "–"
             # "z" keeps a rounding error from showing as -0.00.
