@@ -17,15 +17,27 @@ parts:
     chapters:
       - file: chapters/regularisation/first-spurious
       - file: chapters/regularisation/double-ranking
+      - file: chapters/regularisation/cleaner-shortlist
   - caption: What may be claimed
     numbered: 1
     chapters:
       - file: chapters/regularisation/after-selection
       - file: chapters/regularisation/stability
+      - file: chapters/regularisation/knockoffs
       - file: chapters/regularisation/selective-inference
+      - file: chapters/regularisation/one-effect
       - file: chapters/regularisation/real-data
-      - file: chapters/regularisation/literature
+  - caption: Your own table
+    numbered: 1
+    chapters:
+      - file: chapters/regularisation/yes-or-no
+      - file: chapters/regularisation/panels
       - file: chapters/regularisation/report
+      - file: chapters/regularisation/case
+      - file: chapters/regularisation/literature
+  - caption: In closing
+    chapters:
+      - file: chapters/closing/which-method
   - caption: Appendices
     chapters:
       - file: chapters/appendices/data

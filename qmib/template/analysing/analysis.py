@@ -1,4 +1,4 @@
-"""The checklist of the last section, computed for one prepared table."""
+"""The checklist of "What to report", computed for one prepared table."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
