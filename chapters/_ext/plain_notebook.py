@@ -15,7 +15,12 @@ from nbformat import NotebookNode, v4
 
 Linker = Callable[[str], str | None]
 PLACE = "cell-index-"  # starts the class that gives a cell's place in its notebook
-SOLUTION = "**Solution.** Click the folded cells below to open them."
+SOLUTION = (
+    "**Solution.** Click the folded cells below to open them. To see what one prints "
+    "when you run it, delete its first line."
+)
+# Jupyter unfolds a cell's output when it runs, so Run All would give the answers away.
+QUIET = "%%capture\n"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -130,7 +135,8 @@ def _code_cell(cell: NotebookNode, shown: bool, in_solution: bool) -> NotebookNo
                 output.data = {still: data[still]}
         if "execution_count" in output:
             output.execution_count = None
-    plain = v4.new_code_cell(cell.source.strip(), outputs=outputs)
+    source = (QUIET if in_solution else "") + cell.source.strip()
+    plain = v4.new_code_cell(source, outputs=outputs)
     if in_solution or not shown or "hide-input" in cell.metadata.get("tags", []):
         plain.metadata["jupyter"] = {"source_hidden": True}
     if in_solution:

@@ -75,7 +75,7 @@ def test_a_notebook_has_the_pages_own_cells(site, page):
     notebook = nbformat.read(notebook_of(page, site.parent / "notebooks"), 4)
     ours, theirs = (
         [
-            cell.source.strip()
+            cell.source.removeprefix("%%capture\n").strip()
             for cell in code_cells(each)
             if cell.source != "# Your answer"
         ]
@@ -102,6 +102,8 @@ def differences_from_the_book(page, home):
         return "".join(map(outputs.printed, cells))
 
     path = notebook_of(page, home / "notebooks")
+    asked = path.read_text("utf-8").replace("%%capture", "")  # for the solutions too
+    path.write_text(asked, encoding="utf-8")
     execute = "-m", "nbconvert", "--to", "notebook", "--execute", "--inplace", path
     kernels = str(home / ".venv/share/jupyter")
     run(home / ".venv/bin/python", *execute, JUPYTER_PATH=kernels, TQDM_DISABLE="1")

@@ -1,4 +1,4 @@
-"""The notebook for one's own table, in a real JupyterLab."""
+"""The notebook for one's own table, and a lesson, in a real JupyterLab."""
 
 import os
 import re
@@ -10,7 +10,6 @@ import pytest
 from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
 
-from qmib.template.notebook import write_starter
 from tests.commands import BIN, need
 from tests.conftest import TABLES
 
@@ -19,9 +18,9 @@ PATIENCE = 60_000  # milliseconds
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(site, tmp_path, request):
     chromium = need("chromium", "chromium-browser", "google-chrome")
-    write_starter(tmp_path / "my-data.ipynb")
+    shutil.copy(site / "downloads" / request.param, tmp_path / "open.ipynb")
     shutil.copy(TABLES / "odd_names.csv", tmp_path / "t.csv")
     homes = (
         "JUPYTER_RUNTIME_DIR",
@@ -43,9 +42,9 @@ def lab(tmp_path):
                 time.sleep(0.2)
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=chromium)
-                page = browser.new_page(viewport={"width": 1200, "height": 6000})
+                page = browser.new_page(viewport={"width": 1200, "height": 12000})
                 page.goto(
-                    "{url}doc/tree/my-data.ipynb?token={token}".format(**running[0])
+                    "{url}doc/tree/open.ipynb?token={token}".format(**running[0])
                 )
                 session = (
                     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
@@ -58,6 +57,7 @@ def lab(tmp_path):
             server.terminate()
 
 
+@pytest.mark.parametrize("lab", ["my-data.ipynb"], indirect=True)
 def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
     settings, saving = (lab.locator(".jp-CodeCell").nth(n) for n in (1, 2))
 
@@ -95,3 +95,17 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
     shows(saving, "--effect-of n0")
     assert "How much does n0" in (tmp_path / "report.html").read_text("utf-8")
     assert settings.locator("mjx-container").count() == 0
+
+
+@pytest.mark.parametrize("lab", ["04-lasso.ipynb"], indirect=True)
+def test_run_all_gives_no_answer_away_and_the_arrows_move_a_slider(lab):
+    lab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    shown = " ".join(lab.locator(".jp-OutputArea-output").all_inner_texts())
+    assert "Start of the path" in shown and "Most variables kept" not in shown
+
+    slider = lab.get_by_role("slider").first
+    slider.click()
+    start = int(slider.input_value())
+    for key, moved in (("ArrowUp", 1), ("ArrowRight", 2), ("ArrowDown", 1)):
+        lab.keyboard.press(key)
+        expect(slider).to_have_value(str(start + moved))
