@@ -15,7 +15,8 @@ from matplotlib.axes import Axes
 
 CONTROL = """\
 <div class="slider-control" data-slider="{key}">
-<label hidden>{name} <input type="range" max="{last}" value="{start}"></label>
+<label hidden>{name} <input type="range" max="{last}" value="{start}"
+  data-lm-suppress-shortcuts="true"></label>
 <p>{readings}</p></div>
 <script>
 for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
@@ -25,6 +26,7 @@ for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
     const reading = input.closest("div").querySelector("p").children[input.value];
     input.setAttribute("aria-valuetext", reading.textContent);
   }};
+  input.onkeydown = event => event.stopPropagation();  // or Jupyter takes the arrows
   input.oninput();
   input.parentElement.hidden = false;
 }}
