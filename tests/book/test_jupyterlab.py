@@ -43,9 +43,7 @@ def lab(site, tmp_path, request):
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=chromium)
                 page = browser.new_page(viewport={"width": 1200, "height": 12000})
-                page.goto(
-                    "{url}doc/tree/open.ipynb?token={token}".format(**running[0])
-                )
+                page.goto("{url}doc/tree/open.ipynb?token={token}".format(**running[0]))
                 session = (
                     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session"
                 )

@@ -144,6 +144,12 @@ def test_teaching_pages_end_with_takeaways_exercises_and_checks():
     assert sum(text.count("{exercise}") for text in texts) >= 30
 
 
+def test_visible_cells_are_short():
+    cells = [found for page in PAGES for found in CELL.finditer(source(page))]
+    lengths = [len(cell[2].splitlines()) for cell in cells if ":tags:" not in cell[1]]
+    assert np.median(lengths) <= 7 and max(lengths) <= 20
+
+
 def test_the_reference_is_up_to_date():
     assert FILE.read_text(encoding="utf-8") == reference(), "Run 'make docs'."
 

@@ -171,7 +171,9 @@ def _find_units(
         smooth = None if is_text or clear else column.rank().fillna(0).to_numpy()
         numbered = is_text or float(column.max()) - float(column.min()) < 2 * count
         # A count of children or of visits has most of its rows on a few values.
-        is_count = not is_text and column.value_counts(normalize=True).iloc[:4].sum() > 0.7
+        is_count = (
+            not is_text and column.value_counts(normalize=True).iloc[:4].sum() > 0.7
+        )
         many = count > FEW_LEVELS and not is_count
         if (clear or (many and (unwanted or numbered))) and (
             _clustering(_centred(ranks, panel), codes, smooth) < EVIDENCE
