@@ -35,11 +35,9 @@ parts:
       - file: chapters/regularisation/report
       - file: chapters/regularisation/case
       - file: chapters/regularisation/literature
-  - caption: In closing
-    chapters:
-      - file: chapters/closing/which-method
   - caption: Appendices
     chapters:
+      - file: chapters/appendices/which-method
       - file: chapters/appendices/data
       - file: chapters/appendices/notation
       - file: chapters/appendices/versions
