@@ -97,7 +97,7 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
 
     columns: Named = dict.fromkeys(data.terms, pd.Series(np.nan, table.index))
     for name in used:
-        columns[name] = _like(data, table[name])
+        columns[name] = _like(data, table[name], table.attrs.get("source"))
     X = encode(columns, {name: data.levels.get(name, []) for name in data.terms})
     codes = np.zeros(n, dtype=int)
     if groups is not None:
@@ -108,11 +108,11 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 
 
-def _like(data: Prepared, cells: pd.Series) -> pd.Series:
+def _like(data: Prepared, cells: pd.Series, origin: object) -> pd.Series:
     """Read a column as its namesake was read in the fitted table."""
     unit, fitted_unit = (
         source.units.get(str(cells.name), "") if isinstance(source, Source) else ""
-        for source in (cells.attrs.get("source"), data.source)
+        for source in (origin, data.source)
     )
     if levels := data.levels.get(cells.name):
         # In a file of its own, 007, 1A or TRUE may have been read as another type.
