@@ -117,7 +117,7 @@ def _gaps(correlations: Array) -> Array:
         pull = np.linalg.inv(2 * correlations - np.diag(gaps)) * gaps
         slope = 1 - np.diag(pull)
         step = np.linalg.solve(np.eye(len(gaps)) + pull * pull.T, slope)
-        if (size := np.sqrt(max(slope @ step, 0))) < 1e-4:
+        if (size := math.sqrt(abs(slope @ step))) < 1e-4:
             break
         gaps *= 1 + step / (1 + size)
     return gaps
