@@ -130,3 +130,14 @@ def test_gaps_are_filled_from_each_folds_training_rows():
         fit = qmib.fit(full.loc[train], y[train], analysis.cv.lam_min)
         errors.append(np.mean((y[test] - fit.predict(full.loc[test])) ** 2))
     assert analysis.cv.curve["mse"].min() == pytest.approx(np.mean(errors))
+
+
+def test_held_out_probabilities_are_calibrated_where_the_model_is_true():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((3000, 3))).add_prefix("x")
+    table = X.assign(y=rng.random(3000) < 1 / (1 + np.exp(-X["x0"])))
+    bands = qmib.Analysis(
+        qmib.prepare(table, "y"), rule="min"
+    ).classification.calibration
+    # Three standard errors of a share in 600 rows.
+    assert np.allclose(bands["predicted"], bands["observed"], atol=3 * 0.5 / 600**0.5)
