@@ -5,7 +5,6 @@ cell runs, even into a syntax error, and any message appears just below the sett
 """
 
 import difflib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from IPython.display import display
 
 from plotstyle import Prose
 from qmib.data import fixture_path
+from qmib.template.handout.files import as_notebook
 from qmib.template.reporting.report import Report
 from qmib.template.settings import DEFAULTS, SECTIONS, SETTINGS, command, report_from
 
@@ -41,28 +41,13 @@ def starter() -> str:
             value = "ai_use_any" if name == "outcome" else DEFAULTS[name]
             written = repr([] if setting.several else value).replace("'", '"')
             lines.append(f"{name.upper()} = {written}  # {setting.help}")
-    sources = (
-        INTRODUCTION,
-        "%reload_ext qmib",
-        "\n".join(lines),
-        SAVING,
-        "%save_report report.html",
+    return as_notebook(
+        ("markdown", INTRODUCTION),
+        ("code", "%reload_ext qmib"),
+        ("code", "\n".join(lines)),
+        ("markdown", SAVING),
+        ("code", "%save_report report.html"),
     )
-    cells: list[dict[str, Any]] = []
-    for number, source in enumerate(sources):
-        cells.append(
-            {
-                "id": f"cell-{number}",
-                "cell_type": "markdown",
-                "metadata": {},
-                "source": source,
-            }
-        )
-        if source.startswith("%"):
-            cells[-1] |= {"cell_type": "code", "execution_count": None, "outputs": []}
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}}
-    return json.dumps(notebook | {"cells": cells}, indent=1) + "\n"
 
 
 def write_starter(path: Path) -> None:

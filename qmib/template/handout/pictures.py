@@ -27,15 +27,17 @@ PLAIN = FuncFormatter(lambda value, _: number(round(value, 12), 4).replace("-", 
 class Lettering:
     """Writes names into a figure. One that no font can draw gets a number and a key."""
 
-    def __init__(self, analysis: Analysis, browser_draws: bool) -> None:
-        self.analysis, self.browser_draws = analysis, browser_draws
+    def __init__(self, browser_draws: bool) -> None:
+        self.browser_draws = browser_draws
         self.key: list[str] = []
 
-    def labels(self, variables: Iterable[Hashable]) -> tuple[list[str], dict[str, Any]]:
+    def labels(
+        self, analysis: Analysis, variables: Iterable[Hashable]
+    ) -> tuple[list[str], dict[str, Any]]:
         """Return the labels, and the options with which to write them."""
         labels = []
         for variable in variables:
-            name = " ".join(names.called(self.analysis, variable, quoted=False).split())
+            name = " ".join(names.called(analysis, variable, quoted=False).split())
             lines = textwrap.wrap(name, 34 if name.isascii() else 22)
             drawable = (
                 self.browser_draws and name.isprintable() or figures.can_draw(name)
@@ -48,20 +50,17 @@ class Lettering:
         return labels, {"parse_math": False, "family": family, "fontsize": 9}
 
 
-Drawing = Callable[[Analysis, Axes, Lettering], None]
-
-
 @dataclass(frozen=True)
 class Picture:
-    """A figure that is drawn when its format is known."""
+    """A figure of its ``subject``, drawn when the format is known."""
 
-    analysis: Analysis
-    draw: Drawing
+    subject: Any
+    draw: Callable[[Any, Axes, Lettering], None]
     caption: str
 
     def render(self, kind: str) -> tuple[bytes, str]:
         """Return the figure as ``"svg"`` or ``"png"``, and its caption."""
-        lettering, buffer = Lettering(self.analysis, kind == "svg"), io.BytesIO()
+        lettering, buffer = Lettering(kind == "svg"), io.BytesIO()
         with (
             mpl.rc_context(STYLE | {"svg.fonttype": "none"}),
             warnings.catch_warnings(),
@@ -69,7 +68,7 @@ class Picture:
             if lettering.browser_draws:  # with its own fonts, and not with ours
                 warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
             figure = Figure(figsize=(6.2, 3))
-            self.draw(self.analysis, figure.subplots(), lettering)
+            self.draw(self.subject, figure.subplots(), lettering)
             figure.savefig(
                 buffer,
                 format=kind,
@@ -80,7 +79,7 @@ class Picture:
         return buffer.getvalue(), self.caption + key
 
 
-def _set_height(ax: Axes, inches: float) -> None:
+def set_height(ax: Axes, inches: float) -> None:
     ax.get_figure(root=True).set_figheight(inches)  # type: ignore[union-attr]
 
 
@@ -91,7 +90,7 @@ def effect(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     ax.axvline(0, color=CL["grey"], lw=1, ls="--")
     ax.plot([scale * found.lower, scale * found.upper], [0, 0], color=CL["blue"], lw=3)
     ax.plot(scale * found.estimate, 0, "o", color=CL["blue"], ms=10)
-    labels, options = lettering.labels([found.of])
+    labels, options = lettering.labels(analysis, [found.of])
     ax.set_yticks([0], labels, **options)
     ax.set_xlabel(
         "Percentage points" if analysis.data.yes else "Difference in the outcome"
@@ -100,7 +99,7 @@ def effect(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     ax.margins(x=0.15)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    _set_height(ax, 1.2)
+    set_height(ax, 1.2)
 
 
 def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
@@ -118,7 +117,7 @@ def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     ax.invert_yaxis()
     ax.spines["bottom"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    _set_height(ax, 0.5 + 0.36 * len(found))
+    set_height(ax, 0.5 + 0.36 * len(found))
 
 
 def frequency(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
@@ -126,14 +125,14 @@ def frequency(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
         MOST_NAMED
     )
     top = top[(top > 0) | top.index.isin(analysis.shortlist)]
-    labels, options = lettering.labels(top.index)
+    labels, options = lettering.labels(analysis, top.index)
     chosen = np.flatnonzero(top.index.isin(analysis.shortlist)).tolist()
     figures.plot_frequency(top.reset_index(drop=True), ax, chosen=chosen)
     ax.set_yticks(range(len(top)), labels, **options)
     ax.axvline(STABLE, color=CL["grey"], ls=":", lw=1)
     ax.set_xlabel("Share of half-samples that choose it")
     lines = max(label.count("\n") for label in labels)
-    _set_height(ax, 0.8 + len(top) * (0.21 + 0.13 * lines))
+    set_height(ax, 0.8 + len(top) * (0.21 + 0.13 * lines))
 
 
 def calibration(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
@@ -176,10 +175,10 @@ def path(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PLAIN)
     if lines:
-        labels, options = lettering.labels(largest)
+        labels, options = lettering.labels(analysis, largest)
         legend = ax.figure.legend(
             lines, "x" * len(lines), loc="outside lower center", ncols=2
         )
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, **options)  # a legend would drop a name such as _x
-        _set_height(ax, 3 + 0.11 * sum(label.count("\n") + 1 for label in labels))
+        set_height(ax, 3 + 0.11 * sum(label.count("\n") + 1 for label in labels))

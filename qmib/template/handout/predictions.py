@@ -1,13 +1,14 @@
 """Predictions for a file of new rows, as a CSV file that is safe to open."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
 
 from qmib.template.advice import advising
 from qmib.template.analysing.analysis import Analysis
-from qmib.template.reading.table import read_table, read_with_cells
+from qmib.template.handout.files import inert_csv
+from qmib.template.reading.table import read_with_cells
+from qmib.template.settings import DEFAULTS
 
 # These describe one file's layout, so they do not carry over to another.
 LAYOUT = "sheet", "header_row", "skip_rows"
@@ -15,12 +16,11 @@ LAYOUT = "sheet", "header_row", "skip_rows"
 
 def predictions(analysis: Analysis, new_file: Path) -> bytes:
     data = analysis.data
-    usual = read_table.__kwdefaults__ or {}
-    options = data.source.options if data.source else usual
+    options = DEFAULTS | (data.source.options if data.source else {})
     try:
         with advising("", LAYOUT):
             table, as_written = read_with_cells(
-                new_file, options | {name: usual[name] for name in LAYOUT}
+                new_file, options | {name: DEFAULTS[name] for name in LAYOUT}
             )
             predicted = analysis.predict(table)
     except ValueError as error:
@@ -34,12 +34,4 @@ def predictions(analysis: Analysis, new_file: Path) -> bytes:
     if data.yes:
         heading = f"probability that {data.y.name} is {data.yes}"
     result = pd.concat([result, predicted.rename(heading)], axis=1)
-    inert = result.astype(object).map(_inert).rename(columns=_inert)
-    return inert.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
-
-
-def _inert(cell: object) -> object:
-    """Stop a spreadsheet from running text such as =1+1, and drop idle digits."""
-    if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.]+$)", cell):
-        return f"'{cell}"
-    return float(f"{cell:.10g}") if isinstance(cell, float) and cell % 1 else cell
+    return inert_csv(result)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from qmib.template.handout import as_html, as_word
 from qmib.template.handout.document import compose
+from qmib.template.handout.files import write_whole
 from qmib.template.handout.predictions import predictions
 from qmib.template.reporting.report import Report
 
@@ -52,9 +52,7 @@ def save(
     if path:
         contents[path] = WRITERS[path.suffix.lower()](list(compose(report, path.name)))
     for target, content in contents.items():
-        with TemporaryDirectory(dir=target.parent) as staging:
-            Path(staging, "new").write_bytes(content)
-            Path(staging, "new").replace(target)
+        write_whole(target, content)
 
 
 def for_notebook(report: Report) -> str:
