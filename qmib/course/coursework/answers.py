@@ -1,0 +1,98 @@
+"""The sheet of answers: two columns, which any tool can fill in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from qmib.course.coursework.sheets import read_lines
+from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, TREATMENT
+from qmib.template.phrases import joined
+from qmib.template.reading.numerals import parse
+
+ITEMS = "shortlist", "lower", "upper", *NEW_SHOPS
+Sheet = dict[str, set[str]]  # every answer that is given for each item
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A part that could not be read is None, and ``faults`` says why."""
+
+    prediction: list[float] | None = None
+    shortlist: list[str] | None = None
+    interval: tuple[float, float] | None = None
+    code: str = ""
+    faults: list[str] = field(default_factory=list, compare=False)
+
+
+def blank_sheet(code: str) -> str:
+    return f"item,answer\nhandout,{code}\n" + "".join(f"{item},\n" for item in ITEMS)
+
+
+def read_answers(file: Path) -> Answers | None:
+    """Return the answers, or None if the file is some other table."""
+    lines = read_lines(file, lambda cell: cell.lower() == "item")
+    if not lines:
+        return None
+    header, *rows = lines.values()
+    titles = [title.lower() for title in header]
+    if "answer" not in titles:
+        return None
+    item, answer = titles.index("item"), titles.index("answer")
+    sheet: Sheet = defaultdict(set)
+    for row in (row for row in rows if len(row) > max(item, answer)):
+        # An answer with commas in it spills into columns that have no heading.
+        spilt = [c for t, c in list(zip_longest(titles, row))[answer:] if not t]
+        sheet[row[item].lower()] |= {" ".join(filter(None, [row[answer], *spilt]))} - {
+            ""
+        }
+    readers: dict[str, Callable[[Sheet], Any]] = {
+        "prediction": lambda sheet: _numbers(sheet, NEW_SHOPS),
+        "shortlist": _shortlist,
+        "interval": _interval,
+    }
+    parts, faults = {}, []
+    for part, read in readers.items():
+        try:
+            parts[part] = read(sheet)
+        except ValueError as fault:
+            faults.append(f"The {part} was not marked: {fault}.")
+    return Answers(**parts, code=" ".join(sheet["handout"]).lower(), faults=faults)
+
+
+def _cells(sheet: Sheet, items: list[str]) -> list[str]:
+    if absent := [item for item in items if not sheet[item]]:
+        raise ValueError(f"there is no answer for {joined(absent, 3)}")
+    if doubled := [item for item in items if len(sheet[item]) > 1]:
+        raise ValueError(f"there are two answers for {joined(doubled, 3)}")
+    return [cell for item in items for cell in sheet[item]]
+
+
+def _numbers(sheet: Sheet, items: list[str]) -> list[float]:
+    values = []
+    for item, cell in zip(items, _cells(sheet, items), strict=True):
+        # No sound answer reaches a thousand, so a comma is a decimal mark.
+        found = None if " " in cell else parse(cell.replace(",", "."), ".")
+        if not found or found.tail or not abs(found.value) < 1e100:
+            raise ValueError(f"{item} is {cell[:40]!r}, which is not one finite number")
+        values.append(round(found.value, 4))  # so that a copy saved by Excel agrees
+    return values
+
+
+def _shortlist(sheet: Sheet) -> list[str]:
+    (cell,) = _cells(sheet, ["shortlist"])
+    words = set(re.findall(r"\w+", cell.lower())) - {TREATMENT, "none", "and"}
+    names = {re.sub(r"^x(\d)$", r"x0\1", word) for word in words}
+    if unknown := sorted(name[:40] for name in names.difference(CANDIDATES)):
+        raise ValueError(f"no candidate is called {joined(unknown, 3)}")
+    return sorted(names)
+
+
+def _interval(sheet: Sheet) -> tuple[float, float]:
+    lower, upper = _numbers(sheet, ["lower", "upper"])
+    if lower > upper:
+        raise ValueError(f"lower, {lower:g}, is above upper, {upper:g}")
+    return lower, upper

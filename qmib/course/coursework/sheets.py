@@ -1,0 +1,88 @@
+"""Read a list, such as a roster or a sheet of answers, with every cell kept as text."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+from warnings import catch_warnings
+from zipfile import BadZipFile, ZipFile
+
+import openpyxl
+
+from qmib.template.advice import advising
+from qmib.template.reading import formats
+from qmib.template.reading.layout import Row
+
+ENDINGS = (*formats.TEXT_FILES, *formats.WORKBOOKS)
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000, 200
+Heading = Callable[[str], object]  # says whether a cell is the heading looked for
+Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
+
+
+def read_lines(file: Path, is_heading: Heading) -> Lines:
+    """Return the rows that are not blank, from the first with the heading, if any."""
+    if file.suffix.lower() not in ENDINGS:
+        raise ValueError(f"{file.name} must be saved as CSV or for Excel.")
+    check_bytes(file.stat().st_size)
+    formats.check_file(file)
+
+    def is_before(row: Row) -> bool:
+        return not any(is_heading(str(cell)) for cell in row.cells)
+
+    with advising("", ["encoding", "sheet"]):
+        sheets = [
+            list(dropwhile(is_before, rows)) for rows in _sheets(file, is_heading)
+        ]
+    if len(found := [rows for rows in sheets if rows]) > 1:
+        raise ValueError("Several sheets hold such a list. Save one of them as CSV.")
+    rows = [row for rows in found for row in rows if row.filled]
+    if rows and rows[-1].number > MAX_ROWS:
+        raise ValueError(f"It has more than {MAX_ROWS:,} rows, which is the limit.")
+    return {row.number: [" ".join(str(c).split()) for c in row.cells] for row in rows}
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"It holds more than {MAX_BYTES // 10**6} MB, the limit.")
+
+
+def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterator[Row]]:
+    if file.suffix.lower() in formats.TEXT_FILES:
+        text = formats.decode(file, None)
+        # The header gives the separator, since names and decimals may have commas.
+        for line in text.splitlines():
+            if any(is_heading(cell.strip('" ')) for cell in re.split("[,;\t|]", line)):
+                yield formats.text_rows(text, max(",;\t|", key=line.count))
+                break
+    elif file.suffix.lower() == ".xls":
+        yield formats.sheet_rows(file, None)
+    else:
+        yield from _workbook(file)
+
+
+def _workbook(file: Path) -> Iterator[Iterator[Row]]:
+    """Unlike the template's reader, openpyxl streams, and knows a cell's format."""
+    try:
+        with ZipFile(file) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()))
+        with catch_warnings(action="ignore"):  # about styles, which do not matter here
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    except (BadZipFile, KeyError) as error:
+        raise ValueError(
+            f"{file.name} is damaged, locked or not a workbook."
+        ) from error
+    with closing(book):
+        for sheet in book.worksheets:
+            grid = sheet.iter_rows(max_row=MAX_ROWS + 1, max_col=MAX_COLUMNS)
+            yield (Row(n, list(map(_as_shown, row))) for n, row in enumerate(grid, 1))
+
+
+def _as_shown(cell: Any) -> str:
+    """A format such as 00000 shows the number 42 as 00042."""
+    if cell.value is None:
+        return ""
+    text = str(formats.as_cell(cell.value))
+    padded = cell.data_type == "n" and re.fullmatch("0+", cell.number_format)
+    return text.zfill(len(cell.number_format)) if padded and text.isdigit() else text
