@@ -1,0 +1,90 @@
+"""Give a world to each student who has none."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from qmib.course.coursework.folder import Folder, Student
+from qmib.course.coursework.pack import as_csv, pack
+from qmib.course.coursework.roster import read_roster
+from qmib.course.coursework.scoring import Key, make_key
+from qmib.course.coursework.task import draw_task, signature
+from qmib.template.handout.files import write_whole
+from qmib.template.phrases import counted, listed
+
+
+def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
+    """Write whatever handouts and keys are lacking, and return lines for the user."""
+    try:
+        names, lines = read_roster(roster, id_column)
+    except ValueError as error:
+        raise ValueError(f"In {roster.name}: {error}") from error
+    folder = Folder(root)
+    if not folder.register.exists():
+        folder.start()
+    known, secret = folder.students(), folder.read_secret()
+    _refuse_lookalikes(names, known)
+    for each in known.keys() & names.keys():
+        known[each] = replace(known[each], name=names[each] or known[each].name)
+    everyone = {each: student.name for each, student in known.items()} | names
+    due = [
+        each
+        for each in everyone
+        if each not in known
+        or not (folder.handout(each).exists() and folder.key_file(each).exists())
+    ]
+
+    before = len(list(root.glob("handouts/*.zip")))
+    (root / "handouts").mkdir(exist_ok=True)
+    jobs = (delayed(_draw)(secret, each, everyone[each]) for each in due)
+    drawn = Parallel(-1 if len(due) > 10 else 1, return_as="generator")(jobs)
+    try:
+        for student, key, handout in tqdm(drawn, "Drawing", len(due), leave=False):
+            if known.get(student.id, student).digest != student.digest:
+                lines.append(
+                    f"{student.id!r} lacks a handout or a key, and the secret now "
+                    "draws "
+                    "another table than theirs. Restore your copy of the folder."
+                )
+                continue
+            if not folder.key_file(student.id).exists():
+                folder.save_key(student.id, key)
+            if not folder.handout(student.id).exists():
+                write_whole(folder.handout(student.id), handout)
+            known[student.id] = student
+    finally:
+        folder.save_students(known.values())
+
+    if absent := [each for each in known if each not in names]:
+        lines.append(f"Not on this list, but still in the class: {listed(absent)}.")
+    written = counted(len(list(root.glob("handouts/*.zip"))) - before, "new handout")
+    return [
+        *lines,
+        f"Wrote {written} in {root / 'handouts'}, for a class of {len(known):,}.",
+        f"Send each student their own zip. Back up {root / 'private'}, and show "
+        "nobody.",
+    ]
+
+
+def _draw(secret: bytes, student: str, name: str) -> tuple[Student, Key, bytes]:
+    task = draw_task(secret, student)
+    code = "h" + signature(secret, student, "code")[:11]  # a letter keeps it text
+    digest = hashlib.sha256(as_csv(task.data).encode()).hexdigest()
+    entry = Student(student, name, code, digest)
+    return entry, make_key(task), pack(entry, task)
+
+
+def _refuse_lookalikes(names: Mapping[str, str], known: Mapping[str, Student]) -> None:
+    """A list that has lost its zeros would give everyone a second world."""
+    old = {each.casefold().lstrip("0"): each for each in known if each not in names}
+    for each in names:
+        if each not in known and (twin := old.get(each.casefold().lstrip("0"))):
+            raise ValueError(
+                f"The list has {each!r} where the class has {twin!r}. If a spreadsheet "
+                "changed the ids, export them again. If these are two people, list "
+                "both."
+            )

@@ -1,0 +1,128 @@
+"""A class's folder. The instructor keeps it for a term, so its format has a version."""
+
+import hashlib
+import json
+import re
+import secrets
+import tomllib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from qmib.course.coursework.scoring import PARTS, Key
+from qmib.template.handout.files import write_whole
+from qmib.template.phrases import joined
+
+FORMAT = 1
+FOR_INSTRUCTOR = Path(__file__).with_name("for_instructor")
+# Windows keeps these names for devices.
+PLAIN = re.compile(
+    r"(?!(con|prn|aux|nul|com\d|lpt\d)\b)[a-z\d][\w@.-]{0,60}", re.I | re.A
+)
+
+
+@dataclass(frozen=True)
+class Student:
+    """The ``code`` is on their sheet of answers, and ``digest`` is of their data."""
+
+    id: str
+    name: str
+    code: str
+    digest: str
+
+
+def file_name(student: str) -> str:
+    """Return the id, or a stand-in for one that cannot safely name a file."""
+    if PLAIN.fullmatch(student):
+        return student
+    letters = "-".join(re.findall(r"[a-z\d]+", student, re.I | re.A))[:30] or "id"
+    return f"{letters}~{hashlib.sha256(student.encode()).hexdigest()[:10]}"
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def register(self) -> Path:
+        return self.root / "private" / "class.json"
+
+    @property
+    def secret(self) -> Path:
+        return self.root / "private" / "secret"
+
+    def handout(self, student: str) -> Path:
+        return self.root / "handouts" / f"{file_name(student)}.zip"
+
+    def key_file(self, student: str) -> Path:
+        return self.root / "private" / "keys" / f"{file_name(student)}.json"
+
+    def start(self) -> None:
+        """Make a new class, with a new secret."""
+        ours = "private", "handouts", "feedback", "marks.csv", "summary.html"
+        if taken := [name for name in ours if (self.root / name).exists()]:
+            raise ValueError(
+                f"{self.root} holds {joined(taken)}, but no private/class.json. Put "
+                "that "
+                "back, or choose a new folder."
+            )
+        self.secret.parent.mkdir(mode=0o700, parents=True)
+        (self.secret.parent / ".gitignore").write_bytes(b"*\n")
+        self.secret.write_text(secrets.token_hex(32) + "\n", encoding="ascii")
+        self.save_students([])
+        for source in FOR_INSTRUCTOR.iterdir():
+            if not (self.root / source.name).exists():
+                write_whole(self.root / source.name, source.read_bytes())
+
+    def read_secret(self) -> bytes:
+        secret = self.secret.read_bytes().strip() if self.secret.exists() else b""
+        if not re.fullmatch(b"[0-9a-f]{64}", secret):
+            raise ValueError(f"{self.secret} is missing or damaged. Restore your copy.")
+        return secret
+
+    def students(self) -> dict[str, Student]:
+        if not self.register.exists():
+            raise ValueError(f"{self.root} is not a folder that 'qmib assign' wrote.")
+        stored = _load(self.register, "students")
+        return {entry["id"]: Student(**entry) for entry in stored}
+
+    def save_students(self, students: Iterable[Student]) -> None:
+        _save(self.register, {"students": [asdict(each) for each in students]})
+
+    def key(self, student: str) -> Key:
+        return Key(**_load(self.key_file(student), "key"))
+
+    def save_key(self, student: str, key: Key) -> None:
+        _save(self.key_file(student), {"key": asdict(key)})
+
+    def weights(self) -> dict[str, float]:
+        file = self.root / "weights.toml"
+        try:
+            weights = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise ValueError(f"{file} cannot be read: {error}.") from None
+        sound = all(type(w) in (int, float) and 0 <= w < 1e9 for w in weights.values())
+        if set(weights) != set(PARTS) or not sound or not any(weights.values()):
+            raise ValueError(
+                f"{file} must give {joined(PARTS)} a number each, and nothing else. "
+                "None may be negative, and one must be above 0."
+            )
+        return weights
+
+
+def _save(file: Path, content: dict[str, Any]) -> None:
+    file.parent.mkdir(exist_ok=True)
+    write_whole(
+        file, json.dumps({"format": FORMAT} | content, indent=1).encode() + b"\n"
+    )
+
+
+def _load(file: Path, field: str) -> Any:
+    try:
+        stored = json.loads(file.read_bytes())
+        if (version := stored["format"]) == FORMAT:
+            return stored[field]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"{file} is missing or damaged. Restore your copy.") from error
+    raise ValueError(f"{file} has format {version}, not {FORMAT}. Upgrade qmib.")
