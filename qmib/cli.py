@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 
 from qmib.template.advice import advising, flag
 from qmib.template.settings import SECTIONS, SETTINGS, make_report
-from qmib.worlds import DEFAULT_SEED
 
 EXAMPLES = """\
 examples:
@@ -91,25 +90,6 @@ def run_notebook(options: argparse.Namespace) -> str:
     return f"Wrote {options.file}. Open it in JupyterLab."
 
 
-def run_new(options: argparse.Namespace) -> str:
-    from qmib.course.project import new_project
-
-    new_project(options.folder)
-    return f"Wrote {options.folder}. In that folder, run 'make book'."
-
-
-def run_fixtures(options: argparse.Namespace) -> str:
-    from qmib.course.fixture import write_fixture
-    from qmib.course.project import INSTALLED
-
-    if INSTALLED:
-        raise ValueError(
-            "This qmib is an installed copy. Use a project's 'make fixtures'."
-        )
-    write_fixture(options.seed)
-    return f"Wrote the fixture for seed {options.seed}. Next, run 'make accept'."
-
-
 def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="qmib")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -120,14 +100,9 @@ def main(arguments: list[str] | None = None) -> None:
     notebook.add_argument("file", type=Path, nargs="?", default=Path("my-data.ipynb"))
     notebook.set_defaults(run=run_notebook)
     if find_spec("qmib.course"):  # the students' download has no instructor's tools
-        new = commands.add_parser(
-            "new", help="write a copy of the book into a new folder"
-        )
-        new.add_argument("folder", type=Path)
-        new.set_defaults(run=run_new)
-        redraw = commands.add_parser("fixtures", help="redraw a project's course data")
-        redraw.add_argument("--seed", type=int, default=DEFAULT_SEED)
-        redraw.set_defaults(run=run_fixtures)
+        from qmib.course.commands import add_commands
+
+        add_commands(commands)
     options = parser.parse_args(arguments)
     try:
         message = options.run(options)

@@ -1,1 +1,1 @@
-"""The instructor's tools: a new copy of the book, and new data for it."""
+"""The instructor's tools: a new copy of the book, new data for it, and coursework."""

@@ -1,0 +1,160 @@
+"""A page for one student: their marks, the reasons for them, and the truth."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from plotstyle import CL, label
+from qmib.course.coursework import scoring
+from qmib.course.coursework.answers import Answers
+from qmib.course.coursework.folder import Student
+from qmib.course.coursework.pack import addressed
+from qmib.course.coursework.scoring import Key
+from qmib.template.handout import as_html
+from qmib.template.handout.document import Part, Table, Text
+from qmib.template.handout.pictures import Lettering, Picture, set_height
+from qmib.template.phrases import counted, joined, number
+
+Work = tuple[Key, Answers]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Without ``work`` to mark, there are no ``marks``."""
+
+    student: Student
+    status: str
+    notes: list[str]
+    marks: dict[str, float] = field(default_factory=dict)
+    work: Work | None = None
+
+
+def feedback(result: Result, weights: Mapping[str, float]) -> bytes:
+    parts: list[Part] = [Text("title", "Does training sell? Your feedback")]
+    parts.append(Text("subtitle", addressed(result.student)))
+    notes = [Text("answer", note) for note in result.notes]
+    if not result.work:
+        later = "The truth about your shops will be here once your answers are marked."
+        opening = Text("answer", "You have no mark yet.")
+        return as_html.page([*parts, opening, *notes, Text("paragraph", later)])
+
+    whole = sum(weights.values())
+    rows = [
+        [part.capitalize(), f"{weights[part] / whole:.0%}", f"{result.marks[part]:.0f}"]
+        for part in scoring.PARTS
+    ]
+    caption = (
+        "100 is about what the book's method does on your table, and 0 is no skill."
+    )
+    parts += [
+        Text("answer", f"Your answers earned {result.marks['mark']:.1f} out of 100.")
+    ]
+    parts += [*notes, Table(caption, [["Question", "Weight", "Mark"], *rows])]
+    for section in (_prediction, _shortlist, _interval):
+        parts += section(*result.work)
+    return as_html.page(parts)
+
+
+def _prediction(key: Key, answers: Answers) -> Iterator[Part]:
+    yield Text("heading", "Your predictions")
+    text = (
+        "A miss is the mean squared distance from the shops' true averages. Giving "
+        f"each the same figure misses by {number(scoring.miss(key, key.average))}, "
+        f"and the book's penalised fit by {number(key.book_miss)}."
+    )
+    if answers.prediction is None:
+        yield Text("paragraph", text)
+        return
+    text += f" Yours missed by {number(scoring.miss(key, answers.prediction))}."
+    if scoring.prediction_share(key, answers.prediction) < 1:
+        text += (
+            " With so many candidates for so few rows, it pays to shrink, and to let "
+            "cross-validation say how far."
+        )
+    yield Text("paragraph", text)
+    caption = (
+        "Each point is a new shop. A perfect forecast would lie on the dashed line."
+    )
+    yield Picture((key, answers), _draw_predictions, caption)
+
+
+def _shortlist(key: Key, answers: Answers) -> Iterator[Part]:
+    def tally(names: list[str]) -> str:
+        found = sum(name in key.real for name in names)
+        return f"found {found}, with {counted(len(names) - found, 'false name')}"
+
+    yours = answers.shortlist or []
+    text = f"There were {len(key.real)} real measurements. You {tally(yours)}"
+    if false := [name for name in yours if name not in key.real]:
+        text += f": {joined(false, 30)}"
+    text += f". The one-standard-error lasso {tally(key.book_shortlist)}."
+    rows = [
+        [name, f"{slope:+.2f}".replace("-", "−")]
+        + ["found" if name in names else "–" for names in (yours, key.book_shortlist)]
+        for name, slope in key.real.items()
+    ]
+    caption = "The truth: the effect on sales of one standard deviation of each."
+    yield Text("heading", "Your shortlist")
+    yield Text("paragraph", text)
+    yield Table(caption, [["Measurement", "Effect", "You", "The lasso"], *rows])
+
+
+def _interval(key: Key, answers: Answers) -> Iterator[Part]:
+    def span(lower: float, upper: float) -> str:
+        covers = "covers" if lower <= key.effect <= upper else "misses"
+        return f"{lower:.3g} to {upper:.3g}, which {covers} it".replace("-", "−")
+
+    text = f"An hour of training really changes sales by {key.effect:.3g}. "
+    text = (
+        text.replace("-", "−") + f"Double selection gives {span(*key.book_interval)}."
+    )
+    yield Text("heading", "Your interval")
+    if (ends := answers.interval) is None:
+        yield Text("paragraph", text)
+        return
+    yield Text("paragraph", f"{text} You gave {span(*ends)}.")
+    if scoring.confidence_share(key, *ends) < 1:
+        text = (
+            "Judged by a sound analysis of your table, it deserves a confidence of "
+            f"{scoring.confidence(key, *ends):.0%}, not 95%. It is too narrow, or in "
+            "the wrong place. An ordinary interval after selection is both: some "
+            "measurements drive training strongly and sales only weakly, so a search "
+            "that looks at sales alone drops them, and training takes their credit."
+        )
+        yield Text("paragraph", text)
+    elif not ends[0] <= key.effect <= ends[1]:
+        text = (
+            "The miss cost you nothing, because a sound analysis of your table "
+            "points the same way. That is the one time in twenty."
+        )
+        yield Text("paragraph", text)
+    if scoring.width_share(key, *ends) < 1:
+        yield Text("paragraph", "It is wider than this table requires.")
+    caption = "Three 95% intervals from your table."
+    yield Picture((key, answers), _draw_intervals, caption)
+
+
+def _draw_predictions(work: Work, ax: Axes, lettering: Lettering) -> None:
+    key, answers = work
+    ax.plot(key.true_mean, np.array(answers.prediction), "o", ms=3.5, alpha=0.7)
+    ends = min(key.true_mean), max(key.true_mean)
+    ax.plot(ends, ends, "--", color=CL["grey"], lw=1)
+    ax.set(xlabel="True average sales", ylabel="Your prediction")
+
+
+def _draw_intervals(work: Work, ax: Axes, lettering: Lettering) -> None:
+    key, answers = work
+    lines = {
+        "Knowing the\nreal variables": (key.best_interval, CL["grey"]),
+        "Double selection": (key.book_interval, CL["green"]),
+        "Yours": (answers.interval, CL["blue"]),
+    }
+    for height, (ends, colour) in enumerate(lines.values()):
+        ax.plot(np.array(ends), [height, height], "|-", color=colour, lw=3, ms=10)
+    ax.axvline(key.effect, color=CL["ink"], lw=1, ls="--")
+    label(ax, "the truth", key.effect, 2.6)
+    ax.set_yticks(range(len(lines)), list(lines))
+    ax.set(xlabel="Effect of an hour of training", ylim=(-0.5, 2.9))
+    set_height(ax, 2.1)

@@ -1,0 +1,81 @@
+"""Mark what came back, and write the marks, the feedback and the summary."""
+
+from collections import Counter
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from qmib.course.coursework.feedback import Result, feedback
+from qmib.course.coursework.folder import Folder, file_name
+from qmib.course.coursework.returns import collect
+from qmib.course.coursework.scoring import PARTS, score, total
+from qmib.course.coursework.summary import summary
+from qmib.template.handout.files import inert_csv, write_whole
+from qmib.template.phrases import joined
+
+
+def mark(root: Path, returned: Path) -> list[str]:
+    """Mark the class in ``root``, and return lines for the user."""
+    folder = Folder(root)
+    students, weights = folder.students(), folder.weights()
+    returns, strays = collect(returned, students)
+    results = []
+    for each, student in students.items():
+        answers, status, notes = returns[each].verdict()
+        try:
+            key = folder.key(each)
+        except ValueError as error:
+            results.append(Result(student, "no key", [str(error), *notes]))
+            continue
+        if answers is None:
+            results.append(Result(student, status, notes))
+            continue
+        marks = score(key, answers)
+        marks["mark"] = total(marks, weights)
+        results.append(Result(student, status, notes, marks, (key, answers)))
+
+    (root / "feedback").mkdir(exist_ok=True)
+    jobs = (delayed(feedback)(result, weights) for result in results)
+    pages = Parallel(-1 if len(results) > 30 else 1, return_as="generator")(jobs)
+    for result, page in zip(
+        results, tqdm(pages, "Marking", len(results), leave=False), strict=True
+    ):
+        write_whole(root / "feedback" / f"{file_name(result.student.id)}.html", page)
+    write_whole(root / "summary.html", summary(results))
+    kept = _replace_marks(root / "marks.csv", _gradebook(results))
+
+    lines = [
+        f"{r.student.id} ({r.status}): {' '.join(r.notes)}" for r in results if r.notes
+    ]
+    statuses = Counter(result.status for result in results).most_common()
+    return [
+        *lines,
+        *strays,
+        f"{joined(f'{number} {status}' for status, number in statuses)}.",
+        f"Wrote marks.csv, summary.html and the feedback pages in {root}.",
+        *([f"The earlier marks are in {kept}."] if kept else []),
+    ]
+
+
+def _gradebook(results: list[Result]) -> bytes:
+    rows = [
+        {"id": result.student.id, "name": result.student.name}
+        | {part: round(mark, 1) for part, mark in result.marks.items()}
+        | {"status": result.status, "note": " ".join(result.notes)}
+        for result in results
+    ]
+    columns = "id", "name", "mark", *PARTS, "status", "note"
+    return inert_csv(pd.DataFrame(rows, columns=columns))
+
+
+def _replace_marks(file: Path, content: bytes) -> Path | None:
+    """Keep a copy of marks that differ, as the instructor may have typed in them."""
+    copy = None
+    if file.exists() and (old := file.read_bytes()) != content:
+        copies = (file.with_name(f"marks-earlier-{n}.csv") for n in count(1))
+        write_whole(copy := next(c for c in copies if not c.exists()), old)
+    write_whole(file, content)
+    return copy
