@@ -4,6 +4,7 @@ import sys
 
 from benchmarks import (
     building,
+    coursework,
     error_rates,
     first_spurious,
     flags,
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "table": own_table.run,
     "errors": error_rates.run,
     "flags": flags.run,
+    "coursework": coursework.run,
 }
 
 wanted = sys.argv[1:] or list(BENCHMARKS)

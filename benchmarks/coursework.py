@@ -1,0 +1,105 @@
+"""What each way of working earns in the assignment, and how long a class takes."""
+
+from collections.abc import Collection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import qmib
+from benchmarks.timing import timed
+from qmib.course.coursework.answers import Answers
+from qmib.course.coursework.assigning import assign
+from qmib.course.coursework.folder import Folder
+from qmib.course.coursework.marking import mark
+from qmib.course.coursework.scoring import make_key, score
+from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, Task, draw_task
+
+STUDENTS = 300
+COLUMNS = ["training", *CANDIDATES]
+
+
+def by_the_book(task: Task, seed: int) -> Answers:
+    """The book's methods, with other folds than those that set the bar."""
+    X, y = task.data[COLUMNS], task.data["sales"]
+    lasso = qmib.cross_validate(X, y, keep=["training"], cv=10, seed=seed)
+    found = qmib.double_selection(X, y, "training")
+    return Answers(
+        list(lasso.fit("min").predict(task.new[COLUMNS])),
+        [name for name in CANDIDATES if name in lasso.fit("1se").selected],
+        (found.lower, found.upper),
+    )
+
+
+def by_least_squares(task: Task, chosen: Collection[object]) -> Answers:
+    """Fit the chosen columns as if nothing had chosen them."""
+    names = [name for name in CANDIDATES if name in chosen]
+    X, y = task.data[["training", *names]], task.data["sales"]
+    fitted = qmib.least_squares(X, y)
+    predicted = y.mean() + (task.new[X.columns] - X.mean()) @ fitted["estimate"]
+    return Answers(list(predicted), names, tuple(fitted.iloc[0][["lower", "upper"]]))
+
+
+def one_world(rng: np.random.Generator) -> pd.DataFrame:
+    secret, seed = rng.bytes(32), int(rng.integers(1, 2**31))
+    task = draw_task(secret, "student")
+    key, book = make_key(task), by_the_book(task, seed)
+    X, y = task.data[COLUMNS], task.data["sales"]
+    ways = {
+        "The book's workflow": book,
+        "The same, but an interval of ±1,000": Answers(
+            book.prediction, book.shortlist, (-1000, 1000)
+        ),
+        "Stepwise by BIC, naive interval": by_least_squares(
+            task, qmib.stepwise(X, y, criterion="bic").selected
+        ),
+        "Stepwise by AIC, naive interval": by_least_squares(
+            task, qmib.stepwise(X, y).selected
+        ),
+        "Least squares on everything": by_least_squares(task, CANDIDATES),
+        "A friend's answers": by_the_book(draw_task(secret, "friend"), seed),
+    }
+    marks = pd.DataFrame({way: score(key, answers) for way, answers in ways.items()}).T
+    marks.insert(0, "mark", marks.mean(axis=1))
+    ends = np.array([answers.interval for answers in ways.values()])
+    return marks.assign(covers=(ends[:, 0] <= key.effect) & (key.effect <= ends[:, 1]))
+
+
+def simulate(worlds: int, n_jobs: int = -1) -> pd.DataFrame:
+    return pd.concat(qmib.replicate(one_world, worlds, seed=0, n_jobs=n_jobs))
+
+
+def time_a_class() -> None:
+    with TemporaryDirectory() as place:
+        roster, root, returned = (Path(place, n) for n in ("ids.csv", "class", "in"))
+        roster.write_text("\n".join(["id", *map(str, range(STUDENTS))]), "utf-8")
+        assigning, _ = timed(lambda: assign(roster, root))
+        returned.mkdir()
+        for student in range(STUDENTS):
+            key = Folder(root).key(str(student))
+            items = ["shortlist", "lower", "upper", *NEW_SHOPS]
+            values = [" ".join(key.real), *key.book_interval, *key.true_mean]
+            pd.Series(values, items, name="answer").to_csv(
+                returned / f"{student}.csv", index_label="item"
+            )
+        marking, lines = timed(lambda: mark(root, returned))
+    print(f"Assigning {STUDENTS} students: {assigning:.0f} s. {lines[-2]}")
+    print(f"  marking: {marking:.0f} s, or {marking / assigning:.2f} times as long")
+
+
+def run() -> None:
+    marks = simulate(STUDENTS)
+    by_way = marks.groupby(level=0, sort=False)
+    print(f"Mean marks in {STUDENTS} worlds")
+    print(
+        by_way.mean().round(2).assign(error=by_way["mark"].sem().round(1)).to_string()
+    )
+    print("The interval's mean mark, by whether it covered")
+    print(
+        marks.groupby([marks.index, "covers"])["interval"].mean().round(1).to_string()
+    )
+    book = marks.loc["The book's workflow", "mark"]
+    print("The book's workflow, at the 1st, 5th and 50th percentiles:")
+    print(book.quantile([0.01, 0.05, 0.5]).round().tolist())
+    time_a_class()
