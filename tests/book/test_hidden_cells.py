@@ -5,41 +5,9 @@ import re
 
 import pytest
 
+from chapters._ext.cell_names import mutated, names
 from scripts.cells import CELL
 from scripts.outputs import ROOT, executable_pages
-
-MUTATORS = {"append", "extend", "insert", "pop", "remove", "sort", "update", "shuffle"}
-SCOPES = ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp
-SCOPES += (ast.GeneratorExp,)
-
-
-def names(node):
-    """Return the global names that ``node`` reads, and those that it binds."""
-    if isinstance(node, ast.Name):
-        return (
-            ({node.id}, set()) if isinstance(node.ctx, ast.Load) else (set(), {node.id})
-        )
-    if isinstance(node, ast.arg | ast.alias):
-        return set(), {getattr(node, "arg", None) or node.asname or node.name}
-    read, bound = set(), set()
-    for child in ast.iter_child_nodes(node):
-        child_reads, child_binds = names(child)
-        read, bound = read | child_reads, bound | child_binds
-    if isinstance(node, SCOPES):
-        return read - bound, {node.name} if hasattr(node, "name") else set()
-    if isinstance(node, ast.For | ast.With):
-        return read - bound, bound
-    return read | (bound if isinstance(node, ast.AugAssign) else set()), bound
-
-
-def mutated(statement):
-    """Yield the names whose values ``statement`` changes in place."""
-    for node in ast.walk(statement):
-        assigned = not isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
-        changes = assigned or getattr(node, "attr", "") in MUTATORS
-        in_place = isinstance(node, ast.Call) and "inplace=True" in ast.unparse(node)
-        if in_place or (isinstance(node, ast.Attribute | ast.Subscript) and changes):
-            yield re.match(r"\w*", ast.unparse(node))[0]
 
 
 def leaks(cells):
