@@ -11,7 +11,7 @@ from qmib.checks import Array, Column, Predictors, check_between, check_count
 from qmib.methods.design import Design, make_design
 from qmib.methods.penalised import coefficient_path
 
-COLLINEAR = 1e-10  # the least eigenvalue of the correlations that can be mimicked
+LEAST_EIGENVALUE = 1e-10  # of correlations that can be mimicked
 PENALTY = 1.0  # the lasso's threshold, in standard errors
 
 
@@ -85,7 +85,7 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
             "cannot have."
         )
     values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
-    if values[0] < COLLINEAR:
+    if values[0] < LEAST_EIGENVALUE:
         tied = [design.names[j] for j in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-3)]
         raise ValueError(
             f"Columns {tied} are collinear, so no knockoff can differ from them. Leave "

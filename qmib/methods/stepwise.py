@@ -9,6 +9,8 @@ import numpy as np
 from qmib.checks import Array, Column, Predictors, check_choice
 from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, break_tie, make_design
 
+CRITERIA = "aic", "bic", "aicc"
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -46,7 +48,7 @@ def stepwise(
         criterion: ``"aic"``, ``"bic"`` or ``"aicc"``.
     """
     check_choice("direction", direction, ("forward", "backward", "both"))
-    check_choice("criterion", criterion, ("aic", "bic", "aicc"))
+    check_choice("criterion", criterion, CRITERIA)
     design = make_design(X, y)
     n = len(design.y)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from qmib.checks import Array, Column, Predictors, check_choice
 from qmib.methods.design import make_design
-from qmib.methods.stepwise import Selection, price
+from qmib.methods.stepwise import CRITERIA, Selection, price
 
 MOST_COLUMNS = 22  # each further column doubles the time and the memory
 ROUNDING = 1e-10  # a smaller share of a sum of squares may be rounding error
@@ -21,7 +21,7 @@ def best_subset(X: Predictors, y: Column, criterion: str = "aicc") -> Selection:
         y: The outcome.
         criterion: ``"aic"``, ``"bic"`` or ``"aicc"``.
     """
-    check_choice("criterion", criterion, ("aic", "bic", "aicc"))
+    check_choice("criterion", criterion, CRITERIA)
     design = make_design(X, y)
     n, p = design.Z.shape
     if p > MOST_COLUMNS:
