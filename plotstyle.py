@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from types import ModuleType
 from typing import Any
 
@@ -35,7 +36,7 @@ DASH = {"real": "-", "proxy": "--", "weak": "-.", "noise": ":"}
 
 _CYCLE = [CL[hue] for hue in ("blue", "red", "green", "purple", "orange", "sky")]
 STYLE: dict[Any, Any] = {
-    "figure.figsize": (5.4, 3.3),
+    "figure.figsize": (4.2, 3.2),  # any wider, and a phone shrinks the labels
     "figure.dpi": 120,
     "figure.constrained_layout.use": True,
     "font.size": 10.5,
@@ -117,8 +118,11 @@ def table(
                 return " ± ".join(map(one, value))
             if pd.isna(value):
                 return "–"
-            # "z" keeps a rounding error from showing as -0.00.
-            return format(value, f"z{code}") if isinstance(value, float) else str(value)
+            if not isinstance(value, float):
+                return str(value)
+            text = format(value, f"z{code}")  # "z" keeps -0.00 from showing
+            # Significant digits are written out, and not as 4.45e-05.
+            return f"{Decimal(text):f}" if code.endswith("g") and "e" in text else text
 
         return column.map(one)
 

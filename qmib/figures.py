@@ -193,7 +193,7 @@ def plot_double_ranking(
         ax: Where to draw; a new figure by default.
         names: The most suspects to name. All are marked.
     """
-    ax = ax or plt.subplots(figsize=(5.4, 3.9))[1]
+    ax = ax or plt.subplots(figsize=(4.2, 3.9))[1]
     points = ranking.dropna().astype({"entry_rank": int})
     suspects, others = points[points["suspect"]], points[~points["suspect"]]
     cut, top = ranking.attrs["shortlist"] + 0.5, len(ranking) * 1.04 + 0.5
