@@ -13,10 +13,11 @@ from IPython.display import display
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+# Without autocomplete="off", Back would restore the handle but not the frame.
 CONTROL = """\
 <div class="slider-control" data-slider="{key}">
 <label hidden>{name} <input type="range" max="{last}" value="{start}"
-  data-lm-suppress-shortcuts="true"></label>
+  autocomplete="off" data-lm-suppress-shortcuts="true"></label>
 <p>{readings}</p></div>
 <script>
 for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
