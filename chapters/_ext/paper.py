@@ -4,8 +4,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup
 from docutils import nodes
+from paper_tables import typeset
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -44,7 +45,7 @@ def _opening(part: addnodes.toctree) -> str:
 
 
 class Outputs(SphinxPostTransform):
-    """Typeset pandas tables and printed prose, and leave out folded code."""
+    """Typeset pandas tables and printed prose."""
 
     default_priority = 3  # before MyST-NB discards the HTML form of each output
     formats = ("latex",)
@@ -54,20 +55,14 @@ class Outputs(SphinxPostTransform):
             if box.get("mime_type") == "text/html":
                 html = BeautifulSoup(box.astext(), "html.parser")
                 if table := html.select_one("table.dataframe"):
-                    box.parent.replace_self(_table(table))
+                    box.parent.replace_self(latex(typeset(table)))
                 elif prose := html.select(".printed-prose p"):
-                    box.parent.replace_self(
-                        [nodes.paragraph("", p.text) for p in prose]
-                    )
-            elif "tag_hide-input" in box["classes"]:
-                for part in list(box.findall(nodes.container)):
-                    if "cell_input" in part["classes"]:
-                        box.remove(part)
-                box.attributes.pop("hide_mode", None)
+                    printed = (nodes.paragraph("", p.text) for p in prose)
+                    box.parent.replace_self(nodes.block_quote("", *printed))
 
 
 class Panels(SphinxPostTransform):
-    """Put a figure's panels side by side, and list the references without labels."""
+    """Lay out and number the figures, and list the references without labels."""
 
     default_priority = 30
     formats = ("latex",)
@@ -77,36 +72,46 @@ class Panels(SphinxPostTransform):
             if "panels" in box["classes"]:
                 images = list(box.findall(nodes.image))
                 for image in images:
-                    image["width"] = "49%" if len(images) > 1 else "78%"
+                    image["width"] = "49%" if len(images) > 1 else "60%"
                 readings = list(box.findall(nodes.paragraph))
                 box.replace_self([nodes.paragraph("", "", *images), *readings])
+        for figure in list(self.document.findall(nodes.figure)):
+            # LaTeX would count for itself, and differently from the site.
+            page = str(self.env.path2doc(str(figure.source)))
+            number = ".".join(
+                map(str, self.env.toc_fignumbers[page]["figure"][figure["ids"][0]])
+            )
+            figure.parent.insert(
+                figure.parent.index(figure),
+                latex(rf"\renewcommand{{\thefigure}}{{{number}}}"),
+            )
         for citation in list(self.document.findall(nodes.citation)):
             label = rf"\reference{{cite.{citation['docname']}:{citation['ids'][0]}}}"
             entry = nodes.paragraph("", "", latex(label), *citation[-1].children)
             citation.parent[citation.parent.index(citation)] = entry
 
 
-def _table(html: Tag) -> nodes.table:
-    header, *rows = [[cell.text for cell in row(["th", "td"])] for row in html("tr")]
+class KeepWhole(SphinxPostTransform):
+    """Start a new page, rather than split a short box or cell between two."""
 
-    def line(cells: list[str]) -> nodes.row:
-        entries = [nodes.entry("", nodes.paragraph("", cell)) for cell in cells]
-        return nodes.row("", *entries)
+    default_priority = 900
+    formats = ("latex",)
 
-    # Each column is as wide as its longest word, or more if it holds sentences.
-    widths = [
-        max(
-            *(len(word) + 3 for word in f"{head} .".split()),
-            *(min(len(cell), 34) + 3 for cell in cells),
-            0,
-        )
-        for head, *cells in zip(header, *rows, strict=True)
-    ]
-    group = nodes.tgroup(
-        "", *(nodes.colspec(colwidth=w) for w in widths), cols=len(widths)
-    )
-    group += [nodes.thead("", line(header)), nodes.tbody("", *map(line, rows))]
-    return nodes.table("", group, classes=["colwidths-given"])
+    def run(self, **kwargs: Any) -> None:
+        for box in list(self.document.findall(nodes.Element)):
+            if isinstance(box, nodes.literal_block):
+                lines = 0.9 * box.astext().count("\n") + 3
+            elif isinstance(box, nodes.admonition):
+                lines = 4 + sum(
+                    1.4 + len(p.astext()) // 80 for p in box.findall(nodes.paragraph)
+                )
+            else:
+                continue
+            place = box.parent.index(box)
+            if lines < 16 and not isinstance(box.parent[place - 1], nodes.title):
+                box.parent.insert(
+                    place, latex(rf"\Needspace{{{lines:.1f}\baselineskip}}")
+                )
 
 
 def configure(app: Sphinx, config: Config) -> None:
@@ -131,6 +136,7 @@ def configure(app: Sphinx, config: Config) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    app.setup_extension("paper_code")
     app.connect("config-inited", configure)
-    for transform in (Parts, Outputs, Panels):
+    for transform in (Parts, Outputs, Panels, KeepWhole):
         app.add_post_transform(transform)

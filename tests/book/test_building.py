@@ -1,5 +1,6 @@
 """How the build responds to edits, tried on a copy with one small page."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -166,13 +167,33 @@ def test_removed_code_and_a_book_without_named_parts(book, listing):
         "remove-input, hide-input": "print(unseen * 7007)",
         "hide-cell": "print(unseen)",
         "remove-output": "print(unseen)",
+        "hide-input": "needed = 1",
+        "hide-input, raises-exception": "idle = 2",
+        "remove-stderr": "print(needed)",
     }
     write_page(book, "page", *(f":tags: [{t}]\n{code}" for t, code in cells.items()))
     make(book, "pdf")
     html = (book / "_build/html/chapters/second/page.html").read_text("utf-8")
     assert "42042" in html and "7007" not in html
-    assert "42042" in (book / "_build/latex/book.tex").read_text("utf-8")
+    tex = (book / "_build/latex/book.tex").read_text("utf-8")
+    assert "42042" in tex and tex.count("{needed}") == 2 and "{idle}" not in tex
     notebook = nbformat.read(book / "_build/notebooks/second-page.ipynb", 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert [cell.source for cell in code] == list(cells.values())
     assert code[0].metadata.jupyter.source_hidden
+
+
+def test_decimal_points_line_up_on_paper(book):
+    need("latexmk")
+    frame = "pd.DataFrame({'value': ['1,234.5', '-0.125', '7.25 ± 0.1']})"
+    write_page(book, "page", f"import pandas as pd\n{frame}")
+    make(book, "pdf")
+    words = run(need("pdftotext"), "-bbox", book / "_build/latex/book.pdf", "-").stdout
+    # Digits have one width, so each point is that many digits from its number's end.
+    boxes = re.findall(r'xMax="([\d.]+)".*>(1,234\.5|−0\.125|7\.25)<', words)
+    ends = {word: float(right) for right, word in boxes}
+    digit = ends["7.25"] - ends["1,234.5"]
+    assert 3 < digit < 6 and ends["−0.125"] - ends["7.25"] == pytest.approx(
+        digit, abs=0.1
+    )
+    assert 270 < ends["7.25"] < 340  # the page is 595 points wide
