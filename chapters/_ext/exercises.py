@@ -100,13 +100,19 @@ class NumberExercises(SphinxPostTransform):
                 section = self.env.toc_secnumbers.get(page, {}).get("", ())
                 number = ".".join(map(str, (*section, place)))
                 box[0].insert(0, nodes.Text(f"Exercise {number}. "))  # type: ignore[attr-defined]
+                after = box.next_node(Fold, descend=False, siblings=True)
+                if after and "solution" in after["classes"]:
+                    after[0][:] = [nodes.Text(f"Solution to Exercise {number}")]  # type: ignore[index]
 
 
 def wrap(before: str, after: str) -> tuple[Any, Any]:
     """Return a node's visitors, which write ``before`` and ``after`` around it."""
 
     def visit(writer: Any, node: nodes.Element) -> None:
-        writer.body.append(before.replace("CLASSES", " ".join(node["classes"])))
+        start = before.replace("CLASSES", " ".join(node["classes"]))
+        writer.body.append(
+            start.replace(" ID", "".join(f' id="{i}"' for i in node["ids"]))
+        )
 
     return visit, lambda writer, node: writer.body.append(after)
 
@@ -123,7 +129,7 @@ def setup(app: Sphinx) -> None:
     )
     app.add_node(
         Summary,
-        html=wrap("<summary>", "</summary>"),
+        html=wrap("<summary ID>", "</summary>"),
         latex=wrap("\\answertitle{", "}\n"),
     )
     app.add_directive("exercise", Exercise)
