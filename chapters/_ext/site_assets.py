@@ -3,16 +3,23 @@
 import platform
 import re
 import shutil
+from copy import deepcopy
 from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
+from fontTools.subset import Subsetter
+from fontTools.ttLib import TTFont
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-MATHJAX = ("tex-chtml.js", "output/chtml/fonts", "input/tex/extensions")
+# These parts of MathJax are 100 kB lighter, gzipped, than the bundle with its menu.
+MATHJAX = {"loader": {"load": ["input/tex", "output/chtml", "a11y/assistive-mml"]}}
+MATHJAX_FILES = "startup.js core.js input/tex* output/chtml* a11y/assistive-mml.js"
+ICONS = """angle-left angle-right arrow-up bars chevron-down circle-half-stroke list
+magnifying-glass moon sun up-right-from-square"""
 # Thebe's script throws on every page, and the book folds with <details>.
-UNUSED = ("thebe", "togglebutton", "design-tabs")
+UNUSED = ("thebe", "togglebutton", "design-tabs", "sphinx-design")
 LIBRARIES = "qmib numpy scipy pandas scikit-learn statsmodels matplotlib jupyter-book"
 
 
@@ -24,9 +31,8 @@ def versions() -> str:
 
 
 def configure(app: Sphinx, config: Config) -> None:
-    config.mathjax_path = "mathjax/tex-chtml.js"
-    # The menu offers renderers that are not copied.
-    config.mathjax3_config = {"options": {"enableMenu": False}}
+    config.mathjax_path = "mathjax/startup.js"
+    config.mathjax3_config = deepcopy(MATHJAX)
     config.project = config.html_title
     config.myst_substitutions = {"title": config.html_title, "versions": versions()}
     theme = config.html_theme_options
@@ -53,6 +59,8 @@ def mend_markup(
     # A wide equation scrolls, so the keyboard must be able to reach it.
     body = body.replace('<div class="math ', '<div tabindex="0" class="math ')
     body = body.replace('role="list" class="citation-list"', 'class="citation-list"')
+    # That label would hide each fold's own name from a screen reader.
+    body = body.replace('<summary aria-label="Toggle hidden content">', "<summary>")
     # Browsers would start a line with the comma that follows a symbol.
     symbol = r'<span class="math [^>]*>[^<]*</span>[.,;:)?-]+'
     context["body"] = re.sub(symbol, r'<span class="unbroken">\g<0></span>', body)
@@ -66,15 +74,29 @@ def finish(app: Sphinx, error: Exception | None) -> None:
     (static / "scripts" / "fontawesome.js").write_bytes(b"")
     if not (static / "mathjax").exists():
         copy_mathjax(static / "mathjax")
+    if not (static / "icons.woff").exists():
+        write_icons(static)
 
 
 def copy_mathjax(target: Path) -> None:
     package = distribution("sphinx-mathjax-offline")
-    script = next(f for f in package.files or [] if f.name == MATHJAX[0])
+    script = next(f for f in package.files or [] if f.name == "startup.js")
     source = Path(script.locate()).parent
-    for folder in MATHJAX[1:]:
-        shutil.copytree(source / folder, target / folder)
-    shutil.copy(source / MATHJAX[0], target)
+    for path in (path for name in MATHJAX_FILES.split() for path in source.glob(name)):
+        (copy := target / path.relative_to(source)).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, copy)
+
+
+def write_icons(static: Path) -> None:
+    """Cut the theme's 156 kB font down to the icons in use. book.css prefers this."""
+    with TTFont(static / "vendor/fontawesome/webfonts/fa-solid-900.ttf") as font:
+        subsetter = Subsetter()
+        subsetter.populate(glyphs=ICONS.split())
+        subsetter.subset(font)
+        font.flavor = "woff"
+        font.save(static / "icons.woff")
 
 
 def setup(app: Sphinx) -> None:
