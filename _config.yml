@@ -9,7 +9,7 @@ html:
 
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [".*", _build, dist, docs, my-notebooks, tests]
+exclude_patterns: [".*", _build, dist, docs, my-notebooks, slides, tests]
 bibtex_bibfiles: [chapters/references.bib]
 
 execute:
@@ -37,6 +37,8 @@ sphinx:
     exercises: chapters/_ext
     cell_figures: chapters/_ext
     citations: chapters/_ext
+    fold_names: chapters/_ext
+    search: chapters/_ext
     site_assets: chapters/_ext
     downloads: chapters/_ext
     paper: chapters/_ext
@@ -45,12 +47,12 @@ sphinx:
     language: en_GB
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
-    nb_code_prompt_show: Show the code
-    nb_code_prompt_hide: Hide the code
     numfig_format: {figure: Figure %s, section: Section %s}
     math_eqref_format: "({number})"
     html_static_path: [chapters/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
+    templates_path: [chapters/_templates]
     html_favicon: chapters/_static/icon.svg
     html_copy_source: false # the sources hold the solutions
     html_show_copyright: false

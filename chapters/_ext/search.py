@@ -1,0 +1,127 @@
+"""Give each passage an anchor, and list them all for search.js. Answers are left out.
+
+This replaces Sphinx's search, which knows only pages. A term in bold is taken to be
+defined where it stands.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+from exercises import Fold
+from myst_nb.sphinx_ import HideCodeCellNode
+from sphinx.application import Sphinx
+from sphinx.search.en import js_porter_stemmer
+
+PASSAGES = nodes.paragraph | nodes.caption | nodes.row | nodes.literal_block
+PASSAGES |= nodes.definition_list_item | nodes.citation
+UNSEEN = "cell_output", "toctree-wrapper", "panels"
+
+
+def passages(node: nodes.Node) -> Iterator[nodes.Element]:
+    if not isinstance(node, nodes.Element) or isinstance(node, HideCodeCellNode):
+        return
+    if isinstance(node, Fold):
+        if "check" in node["classes"]:
+            yield node.children[0]  # type: ignore[misc]
+    elif isinstance(node, PASSAGES):
+        yield node
+    elif not any(name in node["classes"] for name in UNSEEN):
+        for child in node.children:
+            yield from passages(child)
+
+
+def text_of(node: nodes.Node) -> str:
+    if isinstance(node, nodes.math):
+        return rf"\({node.astext()}\)"
+    if isinstance(node, nodes.Text):
+        return node.astext()
+    if isinstance(node, nodes.label | nodes.math_block | nodes.raw):
+        return ""
+    gap = "" if isinstance(node, nodes.TextElement) else " · "
+    return gap.join(filter(None, map(text_of, node.children)))
+
+
+def describe(doctree: nodes.document) -> Iterator[dict[str, Any]]:
+    last = None
+    for number, node in enumerate(passages(doctree), 1):
+        section = node
+        while not isinstance(section, nodes.section | nodes.document):
+            section = section.parent
+        if not (text := " ".join(text_of(node).split())):
+            continue
+        # Sphinx writes no tag of its own for these two.
+        inner = isinstance(node, nodes.definition_list_item | nodes.caption)
+        holder: Any = (
+            node
+            if not inner
+            else node.parent
+            if isinstance(node, nodes.caption)
+            else node[0]
+        )
+        if not holder["ids"]:
+            holder["ids"].append(f"passage-{number}")
+        is_sub = isinstance(section.parent, nodes.section)
+        yield {
+            "id": holder["ids"][0],
+            "heading": text_of(section[0]) if is_sub else "",
+            "opens": section is not last,
+            "text": text,
+            "terms": [text_of(term) for term in node.findall(nodes.strong)],
+            "code": isinstance(node, nodes.literal_block),
+        }
+        last = section
+
+
+def saved(app: Sphinx, page: str) -> Path:
+    return Path(app.doctreedir, f"{page}.passages.json")
+
+
+def note_page(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    if app.builder.format == "html":
+        saved(app, page).write_text(
+            json.dumps(list(describe(doctree))), encoding="utf-8"
+        )
+
+
+def take_over(app: Sphinx) -> None:
+    if app.builder.format == "html":
+        vars(app.builder)["search"] = False
+        app.config.html_additional_pages["search"] = "search.html"
+
+
+def add_mathematics(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
+) -> None:
+    if page == "search":
+        config = json.dumps(app.config.mathjax3_config)
+        app.add_js_file(None, body=f"window.MathJax = {config}")
+        app.add_js_file(app.config.mathjax_path, loading_method="defer")
+
+
+def write_index(app: Sphinx, error: Exception | None) -> None:
+    if error or app.builder.format != "html":
+        return
+    pages = []
+    for page in app.env.collect_relations():  # in the book's order, which breaks ties
+        number = "".join(
+            f"{n}. " for n in app.env.toc_secnumbers.get(page, {}).get("", ())
+        )
+        pages.append(
+            {
+                "address": app.builder.get_target_uri(page),
+                "title": number + app.env.titles[page].astext(),
+                "passages": json.loads(saved(app, page).read_bytes()),
+            }
+        )
+    script = f"{js_porter_stemmer}\nconst PAGES = {json.dumps(pages)};\n"
+    Path(app.outdir, "passages.js").write_text(script, encoding="utf-8")
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("builder-inited", take_over)
+    app.connect("doctree-resolved", note_page, priority=900)
+    app.connect("html-page-context", add_mathematics)
+    app.connect("build-finished", write_index)
