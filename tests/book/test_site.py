@@ -1,84 +1,47 @@
-"""The built site in real Chromium, served from under a sub-path."""
+"""Every built page, in a real browser."""
 
 import gzip
-import threading
-from functools import cache, partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import re
+from functools import cache
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from scripts.outputs import ROOT, all_pages
-from tests.commands import need
+from tests.book.conftest import DESKTOP, PHONE
 
 PAGES = all_pages()
 SLIDERS = [p for p in PAGES if "Slider(" in (ROOT / f"{p}.md").read_text("utf-8")]
-PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1400, "height": 900}
+LASSO = "chapters/regularisation/lasso.html"
+HIDDEN_COLUMNS = """[...document.querySelectorAll("article table")]
+  .filter(table => [table.parentElement, ...table.querySelectorAll("tbody :is(th, td)")]
+    .some(box => box.scrollWidth > box.clientWidth + 1))
+  .map(table => table.innerText)"""
+RING = r"""() => {
+  const own = document.activeElement, style = getComputedStyle(own);
+  const outline = style.outlineStyle !== "none" && parseFloat(style.outlineWidth) > 0;
+  const shadow = / [1-9][\d.]*px(,| inset|$)/.test(style.boxShadow);
+  return [`${own.tagName} ${own.className}`.trim(), outline || shadow];
+}"""
 # Preloading would make axe itself ask for style sheets at wrong addresses.
 AXE = {"preload": False, "resultTypes": ["violations"]}
-PREFIX = "/a/course"
-
-
-class UnderPrefix(SimpleHTTPRequestHandler):
-    def translate_path(self, path):
-        inside = path.removeprefix(PREFIX) if path.startswith(PREFIX) else "/outside"
-        return super().translate_path(inside)
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address(site):
-    handler = partial(UnderPrefix, directory=site)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}{PREFIX}/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = need("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, address):
-    """Open a page. A script error, or a failed or foreign request, fails the test."""
-    faults, contexts = [], []
-
-    def stay_home(route):
-        if route.request.url.startswith(address):
-            route.continue_()
-        else:
-            faults.append(f"request to {route.request.url}")
-            route.abort()
-
-    def open_page(path, viewport=DESKTOP, **options):
-        contexts.append(browser.new_context(viewport=viewport, **options))
-        page = contexts[-1].new_page()
-        page.loaded = set()
-        page.route("**/*", stay_home)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("response", lambda r: r.ok or faults.append(f"{r.status} for {r.url}"))
-        page.on("response", lambda r: page.loaded.add(r.url.removeprefix(address)))
-        page.goto(address + path, wait_until="networkidle")
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
 
 
 @cache
 def zipped_size(path):
     return len(gzip.compress(path.read_bytes()))
+
+
+def label_size(site, picture):
+    """Return the height, in pixels, at which the figure shows a 10-point label."""
+    source = picture.get_attribute("src")
+    file = source and site / "_images" / source.rsplit("/")[-1]
+    svg = file.read_text("utf-8") if file else picture.inner_html()
+    points = float(re.search(r'viewBox="0 0 ([\d.]+)', svg)[1])
+    return 10 * picture.bounding_box()["width"] / points
 
 
 @pytest.mark.parametrize(
@@ -102,7 +65,14 @@ def test_page(site, visit, name, viewport, scheme):
     for picture in page.locator("article img, article .slider-panel").all():
         alt = picture.get_attribute("alt") or picture.get_attribute("aria-label")
         assert len(alt.split()) > 5
-        assert picture.bounding_box()["width"] > 280
+        assert label_size(site, picture) >= 11
+    assert page.evaluate(HIDDEN_COLUMNS) == []
+    folds = page.locator("article summary").all_inner_texts()
+    assert (
+        len(set(folds)) == len(folds)
+        and not page.locator("summary[aria-label]").count()
+    )
+    assert not {"Solution", "Hide the code"} & {name.strip() for name in folds}
     text = page.locator("article").inner_text()
     assert not any(raw in text for raw in ("{glue", "{cite", "{numref", ":::", "$$"))
     serious = [
@@ -111,7 +81,7 @@ def test_page(site, visit, name, viewport, scheme):
         if found["impact"] in ("serious", "critical")
     ]
     assert serious == []
-    assert sum(zipped_size(site / urlsplit(url).path) for url in page.loaded) <= 900_000
+    assert sum(zipped_size(site / urlsplit(url).path) for url in page.loaded) <= 550_000
 
 
 def test_the_contents_open_on_a_phone(visit):
@@ -120,12 +90,6 @@ def test_the_contents_open_on_a_phone(visit):
     page.locator("button.primary-toggle:visible").click()
     link.click()
     expect(page.locator("article h1")).to_contain_text("Ridge regression")
-
-
-def test_search(visit):
-    page = visit("search.html?q=soft-thresholding")
-    page.locator("#search-results a", has_text="The lasso").first.click()
-    expect(page.locator("article h1")).to_contain_text("The lasso")
 
 
 @pytest.mark.parametrize("name", SLIDERS)
@@ -173,3 +137,46 @@ def test_every_internal_link_and_anchor_leads_somewhere(site):
             assert (site / unquote(link.path)).is_file(), link
             if link.fragment:
                 assert parsed(link.path).find(id=unquote(link.fragment)), link
+
+
+def test_after_going_back_a_slider_agrees_with_its_figure(visit):
+    page = visit(LASSO)
+    figure = page.locator("#fig-diamond")
+    figure.get_by_role("slider").press("End")
+    page.locator("a.right-next").click()
+    expect(page.locator("article h1")).to_contain_text("Standardise")
+    page.evaluate("history.back()")
+    expect(page.locator("article h1")).to_contain_text("The lasso")
+    page.wait_for_timeout(500)  # a browser restores its forms late
+    shown = "parts => parts.filter(p => !p.style.display).map(p => p.dataset.frame)"
+    frames = figure.locator("[data-frame]").evaluate_all(shown)
+    assert set(frames) == {figure.get_by_role("slider").input_value()}
+
+
+def test_choosing_a_heading_closes_the_drawer(visit):
+    page = visit(LASSO, PHONE)
+    page.locator("button.secondary-toggle:visible").click()
+    page.locator("dialog[open]").get_by_role("link", name="The path").click()
+    expect(page.locator("dialog[open]")).to_have_count(0)
+    expect(page.locator("#the-path > h2")).to_be_in_viewport()
+
+
+def test_a_citation_marks_its_reference(visit):
+    page = visit(LASSO)
+    page.locator("article a[href*='references.html#']").first.click()
+    expect(page.locator("article h1")).to_contain_text("References")
+    tinted = """all => all.filter(each => getComputedStyle(each).backgroundColor
+        !== "rgba(0, 0, 0, 0)").map(each => each.innerText)"""
+    (marked,) = page.locator("div.citation").evaluate_all(tinted)
+    assert "Tibshirani" in marked and "1996" in marked
+    expect(page.locator(":target")).to_be_in_viewport()
+
+
+def test_every_stop_of_the_tab_key_has_a_ring(visit):
+    page, stops = visit("chapters/regularisation/standardise.html"), {}
+    for _ in range(110):
+        page.keyboard.press("Tab")
+        name, has_ring = page.evaluate(RING)
+        stops[name] = stops.get(name, True) and has_ring
+    assert any("primary-toggle" in name for name in stops) and "SUMMARY" in stops
+    assert [name for name in stops if not stops[name] and "BODY" not in name] == []

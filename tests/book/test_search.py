@@ -1,0 +1,53 @@
+"""A search leads to the defining passage, and never to an answer."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.book.conftest import PHONE
+
+RESULTS = "#search-results li"
+DEFINED = {
+    "one standard error": ("choosing-lambda", "one-standard-error"),
+    "soft thresholding": ("lasso", "soft-thresholding"),
+    "What is the lasso?": ("lasso", "lasso"),
+    "regularization": ("bias-variance", "regularisation"),
+    "Knockoff": ("knockoffs", "knockoff"),
+    "false discovery rates": ("knockoffs", "false discovery rate"),
+    "double selection": ("one-effect", "Double selection"),
+    "fixed effect": ("panels", "Fixed effects"),
+    "leakage": ("choosing-lambda", "leakage"),
+}
+
+
+@pytest.mark.parametrize("query", DEFINED)
+def test_the_first_result_lands_on_the_definition(visit, query):
+    page, (name, term) = visit(f"search.html?q={query}", PHONE), DEFINED[query]
+    page.locator(f"{RESULTS} a").first.click()
+    expect(page.locator(":target strong").get_by_text(term, exact=True)).to_be_visible()
+    page.wait_for_timeout(500)  # the mathematics above it takes up its room
+    assert f"/{name}.html#" in page.url
+    assert 48 <= page.locator(":target").bounding_box()["y"] < 250
+
+
+def test_it_works_from_a_disk_and_typesets_its_snippets(site, browser):
+    page = browser.new_page()
+    page.goto((site / "chapters/index.html").as_uri())
+    page.locator("button.search-button-field:visible").first.click()
+    page.keyboard.type("λ penalty\n")
+    expect(page.locator(f"{RESULTS} mjx-container").first).to_be_visible()
+    text = page.locator("#search-results").inner_text()
+    assert page.locator(RESULTS).count() > 1 and "\\" not in text and "$" not in text
+    page.close()
+
+
+def test_a_question_is_found_but_not_its_answer(visit):
+    assert "not give zeros?" in visit("search.html?q=ridge give zeros").inner_text(
+        "main"
+    )
+    for answer in ("disc catch ellipse", "twelve centred rows span"):
+        assert visit(f"search.html?q={answer}").locator(RESULTS).count() == 0
+
+
+def test_a_query_stays_text(visit):
+    page = visit(r"search.html?q=<img src=x> \(zzz\)")
+    assert r"“<img src=x> \(zzz\)”" in page.inner_text("#search-results")
