@@ -8,15 +8,15 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical 
 export BOOK_EDITION = $(EDITION)
 export PYTHONUTF8 = 1
 
-.PHONY: book test test-unit test-slow test-colab accept serve lab pdf fixtures bench
-.PHONY: lint format docs lock clean
+.PHONY: book test test-unit test-slow test-colab test-firefox accept serve lab
+.PHONY: pdf slides fixtures bench lint format docs lock clean
 
 book: $(READY)
 	$(BUILD)
 	@echo "The book is at _build/html/index.html. Run 'make serve' to read it."
 
 # The saved outputs are those of the full edition.
-test test-slow test-colab accept bench: override EDITION = full
+test test-slow test-colab test-firefox accept bench: override EDITION = full
 
 test: book
 	$(PYTEST)
@@ -29,6 +29,12 @@ test-slow: book
 
 test-colab: book
 	$(BIN)/python -m pytest -m colab
+
+# Later versions of Playwright ask for a command that Firefox does not yet have.
+test-firefox: book
+	$(BIN)/python -m pip install --quiet --upgrade --target _build/firefox playwright==1.58.0
+	PYTHONPATH=_build/firefox QMIB_BROWSER=firefox $(PYTEST) \
+	  tests/book/test_site.py tests/book/test_search.py tests/book/test_slides.py
 
 accept: book
 	$(BIN)/python -m scripts.outputs
@@ -49,6 +55,9 @@ pdf: $(READY)
 	  || { rm -f book.pdf; echo "LaTeX failed: see _build/latex/book.log."; exit 1; }
 	$(BUILD)
 	@echo "The PDF is at _build/latex/book.pdf, and the site links to it."
+
+slides: book
+	$(BIN)/python -m scripts.slides
 
 fixtures: $(READY)
 	$(BIN)/python -m qmib.cli fixtures $(if $(SEED),--seed="$$SEED")

@@ -23,7 +23,7 @@ from sphinx.config import Config
 from sphinx.util import logging
 
 LOGGER = logging.getLogger(__name__)
-PUBLISHED = ("html", "latex", "notebooks")
+PUBLISHED = ("html", "latex", "notebooks", "slides")
 
 
 def configure(app: Sphinx, config: Config) -> None:

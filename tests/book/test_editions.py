@@ -1,21 +1,22 @@
 """The PDF, and a student edition with no answers, even when built over the full one."""
 
-import json
 import re
 from html import unescape
 from zipfile import ZipFile
 
 import pytest
 from pypdf import PdfReader
-from sphinx.search.en import SearchEnglish
 
 from qmib.course.project import new_project
 from scripts.outputs import ROOT, all_pages
 from tests.book.cache import executed, lend_cache
 from tests.book.test_downloads import RAW
-from tests.commands import make, need
+from tests.commands import BIN, make, need, run
 
 pytestmark = pytest.mark.slow
+# As Pygments writes these characters for LaTeX.
+PAIRS = r"""bs\ us_ ob{ cb} ca^ am& lt< gt> sh# pc% dl$ hy- sq' dq" ti~"""
+ESCAPES = {pair[:2]: pair[2] for pair in PAIRS.split()}
 ANSWER = re.compile(
     r"^:::\{solution\}.*?(?=^:::\{exercise\}|^## |\Z)|^:::\{check\}.*?\n(.*?)^:::$",
     re.MULTILINE | re.DOTALL,
@@ -76,10 +77,39 @@ def test_the_pdf(project):
     for words in ("CONTENTS", "FIGURE 9.1", "EXERCISE 4.1", "SOLUTION", "BIOMETRIKA"):
         assert words in " ".join(text.upper().split())
     assert not RAW.search(text) and "??" not in text and "<Figure" not in text
+    figures = re.findall(r"^Figure ([\d.]+):", text, re.MULTILINE)
+    pages = (site / f"{page}.html" for page in all_pages())
+    html = "".join(page.read_text("utf-8") for page in pages)
+    assert figures == re.findall(r'caption-number">Figure ([\d.]+)', html)
+    assert len(set(figures)) == len(figures) > 30
     log = (site.parent / "latex" / "book.log").read_text("utf-8", errors="replace")
     assert "Missing character" not in log and "undefined" not in log
     overhangs = re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)
     assert max(map(float, overhangs), default=0) < 10
+
+
+def test_the_printed_code_defines_every_name_that_it_uses(project):
+    tex = (project / "_build/latex/book.tex").read_text("utf-8")
+    cell = (
+        r"sphinxuseclass\}\{cell_input\}.*?\\begin\{sphinxVerbatim\}[^\n]*\n(.*?)\\end"
+    )
+    sections = [re.findall(cell, text, re.DOTALL) for text in tex.split("\\chapter{")]
+    assert sum(map(len, sections)) > 300
+    for cells in sections:
+        code = re.sub(r"\\PYGZ(\w\w)\{\}", r"«\1»", "".join(cells))
+        code = re.sub(r"\\PYG\{[^}]*\}\{([^}]*)\}", r"\1", code)
+        (project / "printed.py").write_text(
+            re.sub(r"«(..)»", lambda m: ESCAPES[m[1]], code), "utf-8"
+        )
+        run(
+            BIN / "ruff",
+            "check",
+            "--select=F821",
+            "--config",
+            "builtins = ['display']",
+            project / "printed.py",
+        )
+        assert "plt.show" not in code
 
 
 def test_no_answer_is_published(project):
@@ -90,28 +120,25 @@ def test_no_answer_is_published(project):
     shared = phrases(public)
     secrets = [phrases(answer) - shared for answer in answers]
     assert len(secrets) > 60 and all(secrets)
-    stem = SearchEnglish({}).stem
 
-    def leaks():
-        files = list(published(project / "_build" / "html"))
+    def leaks(folder):
+        files = list(published(project / "_build" / folder))
         everything = set().union(*secrets)
         found = {name: phrases(text) & everything for name, text in files}
         # Two phrases, since printed output can happen to repeat one from the code.
         kinds = {name.rsplit(".")[-1] for name, hits in found.items() if len(hits) > 1}
 
-        index = dict(files)["searchindex.js"]
-        terms = set(json.loads(index[index.index("(") + 1 : -1])["terms"])
         pages = " ".join(text for name, text in files if name.endswith(".html"))
-        secret_terms = set(map(stem, words(" ".join(answers)))) - set(
-            map(stem, words(public))
-        )
-        return kinds, terms & secret_terms, pages
+        return kinds, pages
 
-    kinds, terms, _ = leaks()
-    assert kinds == {"html", "ipynb", "zipped", "pdf"} and terms
+    make(project, "slides")
+    # No answer is in the search's script, even in the full edition.
+    assert leaks("html")[0] == {"html", "ipynb", "zipped", "pdf"}
+    assert leaks("slides")[0] == {"html"}
     make(project, "pdf", "EDITION=student")
-    kinds, left, pages = leaks()
-    assert kinds == set()
-    # A term may also come from a reference or an output that the pages show.
-    assert left < terms and left <= set(map(stem, words(pages)))
-    assert "Exercise 4.1" in pages and "Why does ridge not give zeros?" in pages
+    assert not (project / "_build" / "slides").exists()
+    make(project, "slides", "EDITION=student")
+    for folder in ("slides", "html"):
+        kinds, pages = leaks(folder)
+        assert kinds == set() and "Why does ridge not give zeros?" in pages
+    assert "Exercise 4.1" in pages

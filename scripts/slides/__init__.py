@@ -1,0 +1,1 @@
+"""Build the lecture decks from `slides/` and the built site. See docs/teaching.md."""

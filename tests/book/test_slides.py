@@ -1,0 +1,120 @@
+"""The decks, opened from a disk as they would be in a lecture hall."""
+
+import re
+import shutil
+
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from scripts.outputs import all_pages, transcript
+from scripts.slides.__main__ import write_decks
+from scripts.slides.page import Page
+
+# What spills out of its slide, or lies over the heading or the footer.
+SPILT = """async () => {
+  await MathJax.startup.promise;
+  const faults = [];
+  for (const [number, slide] of Reveal.getSlides().entries()) {
+    Reveal.slide(number);
+    await Promise.all([...slide.querySelectorAll("img")].map(image => image.decode()));
+    const room = slide.querySelector(".body").getBoundingClientRect();
+    const parts = slide.querySelectorAll(".body :is(p, li, pre, table, img, svg)");
+    const spills = [...parts].map(part => part.getBoundingClientRect()).some(box =>
+      box.width && (box.top < room.top - 4 || box.bottom > room.bottom + 4
+        || box.left < room.left - 4 || box.right > room.right + 4));
+    if (spills) faults.push(slide.querySelector("h2").innerText);
+  }
+  return faults;
+}"""
+
+
+@pytest.fixture(scope="module")
+def decks(site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slides")
+    assert write_decks(site.parent, folder, for_students=False) == 3 + 6
+    return folder
+
+
+@pytest.fixture
+def show(browser, decks):
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("requestfailed", lambda request: faults.append(request.url))
+    page.on("request", lambda r: r.url.startswith("http") and faults.append(r.url))
+
+    def open_deck(name):
+        page.goto(f"{decks.as_uri()}/{name}")
+        page.wait_for_selector(".reveal.ready")
+        return page
+
+    yield open_deck
+    page.close()
+    assert faults == []
+
+
+def parsed(file):
+    return BeautifulSoup(file.read_bytes(), "html.parser")
+
+
+def test_every_slide_fits(show):
+    for meeting in range(1, 7):
+        page = show(f"six-meetings-{meeting}.html")
+        assert page.evaluate(SPILT) == []
+        assert page.locator(".math:not(:has(mjx-container)), mjx-merror").count() == 0
+
+
+def test_every_section_is_taught_in_few_words_and_with_notes(decks):
+    links = [link["href"] for link in parsed(decks / "index.html")("a")]
+    assert sorted(links) == sorted(file.name for file in decks.glob("*-meetings-*"))
+    slides = [s for file in decks.glob("six-*") for s in parsed(file)("section")]
+    sections = [page for page in all_pages() if "/regularisation/" in page]
+    assert sum(s["class"] == ["divider"] for s in slides) == len(sections)
+    for slide in slides:
+        assert slide.aside.text.strip() and "{{" not in slide.text
+        for words in slide.select(".words"):
+            assert len(words.text.split()) <= 45, slide.h2.text
+
+
+def test_a_slider_moves_and_a_clicker_moves_on(show):
+    page = show("six-meetings-2.html#/4")
+    slide = page.locator("section.present")
+    before = slide.locator(".slider-panel").first.screenshot()
+    slide.get_by_role("slider").press("ArrowRight")
+    assert slide.locator(".slider-panel").first.screenshot() != before
+    assert page.evaluate("Reveal.getIndices().h") == 4
+    page.keyboard.press("PageDown")
+    page.keyboard.press("ArrowRight")
+    assert page.evaluate("Reveal.getIndices().h") == 6
+
+
+def test_the_speaker_sees_the_notes_and_the_class_does_not(show):
+    page = show("six-meetings-1.html#/2")
+    expect(page.locator("section.present aside")).to_be_hidden()
+    with page.expect_popup() as opened:
+        page.keyboard.press("s")
+    expect(opened.value.locator("body")).to_contain_text("Collect two or three answers")
+    opened.value.close()
+
+
+def test_the_numbers_are_the_books_and_students_get_no_notes(site, tmp_path):
+    build = tmp_path / "build"
+    shutil.copytree(site.parent / "jupyter_execute", build / "jupyter_execute")
+    (build / "html").symlink_to(site)
+    page = "chapters/regularisation/stepwise"
+    r2 = re.search(r"quoted r2 = (.*)", transcript(page))[1]
+    notebook = build / "jupyter_execute" / f"{page}.ipynb"
+    notebook.write_bytes(notebook.read_bytes().replace(f"'{r2}'".encode(), b"'0.123'"))
+    write_decks(build, tmp_path / "out", for_students=True)
+    deck = parsed(tmp_path / "out" / "three-meetings-1.html")
+    assert "0.123 is its" in deck.text and deck.select(".check")
+    assert deck.select("aside, .fragment") == []
+
+
+def test_a_slide_cannot_borrow_from_a_solution(site):
+    page = Page("lasso", site.parent)
+    assert "hard thresholding. A fee" not in " ".join(page.article.text.split())
+    page.source = ":::{solution}\n{glue:text}`secret`"
+    for borrow in (page.value, page.figure, page.table):
+        with pytest.raises(ValueError, match="secret"):
+            borrow("secret")
