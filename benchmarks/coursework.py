@@ -41,6 +41,14 @@ def by_least_squares(task: Task, chosen: Collection[object]) -> Answers:
     return Answers(list(predicted), names, tuple(fitted.iloc[0][["lower", "upper"]]))
 
 
+def by_eye(task: Task) -> Answers:
+    """Use raw correlations, and pad the interval to about the book's width."""
+    strength = task.data[CANDIDATES].corrwith(task.data["sales"]).abs()
+    listed = by_least_squares(task, strength.nlargest(10).index)
+    slope = np.polyfit(task.data["training"], task.data["sales"], 1)[0]
+    return Answers(listed.prediction, listed.shortlist, (slope - 0.55, slope + 0.55))
+
+
 def one_world(rng: np.random.Generator) -> pd.DataFrame:
     secret, seed = rng.bytes(32), int(rng.integers(1, 2**31))
     task = draw_task(secret, "student")
@@ -58,6 +66,7 @@ def one_world(rng: np.random.Generator) -> pd.DataFrame:
             task, qmib.stepwise(X, y).selected
         ),
         "Least squares on everything": by_least_squares(task, CANDIDATES),
+        "Top ten correlations, no controls, ±0.55": by_eye(task),
         "A friend's answers": by_the_book(draw_task(secret, "friend"), seed),
     }
     marks = pd.DataFrame({way: score(key, answers) for way, answers in ways.items()}).T

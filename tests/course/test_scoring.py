@@ -87,7 +87,7 @@ def test_the_best_interval_is_least_squares_with_sigma_known(tasks):
         ("shortlist", [], 0),
         ("interval", (-1, 1), 100),
         ("interval", (-2.2, 2.2), 50),
-        ("interval", (-0.8 / 1.959964, 0.8 / 1.959964), 100 * 0.182689 / 0.405),
+        ("interval", (-1 / 1.959964, 1 / 1.959964), 100 * 0.182689 / 0.405),
         ("interval", (0.19, 0.21), 0),
         ("interval", (0.2, 0.2), 0),
         ("interval", (2, 4), 0),

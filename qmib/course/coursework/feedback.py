@@ -86,7 +86,8 @@ def _shortlist(key: Key, answers: Answers) -> Iterator[Part]:
         return f"found {found}, with {counted(len(names) - found, 'false name')}"
 
     yours = answers.shortlist or []
-    text = f"There were {len(key.real)} real measurements. You {tally(yours)}"
+    text = f"There were {len(key.real)} real measurements. You "
+    text += "gave no list" if answers.shortlist is None else tally(yours)
     if false := [name for name in yours if name not in key.real]:
         text += f": {joined(false, 30)}"
     text += f". The one-standard-error lasso {tally(key.book_shortlist)}."
@@ -119,9 +120,9 @@ def _interval(key: Key, answers: Answers) -> Iterator[Part]:
         text = (
             "Judged by a sound analysis of your table, it deserves a confidence of "
             f"{scoring.confidence(key, *ends):.0%}, not 95%. It is too narrow, or in "
-            "the wrong place. An ordinary interval after selection is both: some "
-            "measurements drive training strongly and sales only weakly, so a search "
-            "that looks at sales alone drops them, and training takes their credit."
+            "the wrong place. If you chose the controls by looking at sales alone, "
+            "that is the likely cause: some measurements drive training strongly and "
+            "sales only weakly. Leave them out, and training takes their credit."
         )
         yield Text("paragraph", text)
     elif not ends[0] <= key.effect <= ends[1]:

@@ -9,7 +9,7 @@ import pandas as pd
 from qmib.course.coursework.answers import blank_sheet
 from qmib.course.coursework.folder import Student, file_name
 from qmib.course.coursework.scoring import GRACE
-from qmib.course.coursework.task import CANDIDATES, NEW_ROWS, ROWS, Task
+from qmib.course.coursework.task import CANDIDATES, NEW_ROWS, ROWS, SIZES, Task
 from qmib.template.handout import as_html
 from qmib.template.handout.document import Text
 from qmib.template.handout.files import as_notebook
@@ -26,8 +26,9 @@ heading: The data
 paragraph: {DATA} has {ROWS} shops, which are independent of one another. For each, \
 it gives weekly sales, in thousands; training, in hours for each member of staff; and \
 {len(CANDIDATES)} measurements, from {CANDIDATES[0]} to {CANDIDATES[-1]}, in assorted \
-units. Most of these have no effect on sales. Managers chose how much to train, and \
-anything that swayed both that choice and sales is among the measurements.
+units. About {len(SIZES)} of these have a direct effect on sales, so do not tune a \
+method to admit only a handful. Managers chose how much to train, and anything that \
+swayed both that choice and sales is among the measurements.
 paragraph: {NEW} has {NEW_ROWS} more shops of the same kind, without their sales.
 heading: The questions
 item: Predict. What will each of the new shops sell?
@@ -50,7 +51,8 @@ item: The shortlist loses for each real name left off, and for each false one pu
 Listing everything earns 0.
 item: The interval loses for being wider than it need be, and for deserving less \
 confidence than it claims. An honest interval misses the truth one time in twenty, so \
-whether yours does is not what is marked.
+whether yours does is not what is marked. Splitting the sample is honest, but it \
+makes an interval wider.
 """
 STARTER = """\
 markdown: # Does training sell?

@@ -100,10 +100,12 @@ def confidence(key: Key, lower: float, upper: float) -> float:
     """Return the chance that the interval holds the effect, as this table sees it.
 
     Whether it really does is luck. So the chance is that given by a sound analysis,
-    whichever of three favours the student.
+    whichever of three favours the student. Nobody knows the real variables, so the
+    third may say where the effect lies, but with no more precision than the book.
     """
-    sound = np.array([key.book_interval, key.full_interval, key.best_interval])
-    effect = stats.norm(sound.mean(axis=1), np.ptp(sound, axis=1) / (2 * Z))
+    centres = np.mean([key.book_interval, key.full_interval, key.best_interval], axis=1)
+    widths = np.ptp([key.book_interval, key.full_interval, key.book_interval], axis=1)
+    effect = stats.norm(centres, widths / (2 * Z))
     return float(np.max(effect.cdf(upper) - effect.cdf(lower)))
 
 
@@ -112,7 +114,7 @@ def confidence_share(key: Key, lower: float, upper: float) -> float:
 
 
 def width_share(key: Key, lower: float, upper: float) -> float:
-    needed = (1 + GRACE) * np.ptp([key.book_interval, key.best_interval], axis=1).max()
+    needed = (1 + GRACE) * np.ptp(key.book_interval)
     return needed / max(needed, upper - lower)
 
 

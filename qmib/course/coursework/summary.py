@@ -10,7 +10,7 @@ from scipy import stats
 
 from plotstyle import CL, label
 from qmib.course.coursework.feedback import Result, Work
-from qmib.course.coursework.scoring import miss
+from qmib.course.coursework.scoring import GRACE, miss
 from qmib.course.coursework.task import SIZES
 from qmib.template.handout import as_html
 from qmib.template.handout.document import Part, Text
@@ -106,12 +106,18 @@ def _predictions(works: list[Work]) -> Iterator[Part]:
     ]
     if not ratios:
         return
-    better = sum(ratio < 0.99 for ratio in ratios)
-    yield Text("answer", f"{better} of {len(ratios)} forecasts beat the book's.")
-    yield Text("heading", "How good were the predictions?")
-    yield Text(
-        "paragraph", f"The median miss was {np.median(ratios):.3g} times the book's."
+    near = sum(ratio < 1 + GRACE for ratio in ratios)
+    text = (
+        f"{near} of {len(ratios)} forecasts were about as good as the book's, or "
+        "better."
     )
+    yield Text("answer", text)
+    yield Text("heading", "How good were the predictions?")
+    text = (
+        f"The median miss was {np.median(ratios):.3g} times the book's, which is the "
+        "larger of the lasso's and the elastic net's."
+    )
+    yield Text("paragraph", text)
     caption = (
         "Each student's miss, over the book's on the same table. The last bar holds "
         f"all above {WORST}."

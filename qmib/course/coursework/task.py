@@ -17,7 +17,7 @@ SIZES = np.array([3, 2.7, 2.4, 2.1, 1.8, 1.5, 1.35, 1.2, 1.2, 1.2])
 NOISE_SD = 6.0
 # The weakest real candidates also drive training, so a search that looks only at sales
 # misses them. One more drives training alone, so not every such driver is real.
-CONFOUNDERS, HOURS = 3, 2.1
+CONFOUNDERS, HOURS, OWN_HOURS = 5, 1.5, 2.1
 LARGEST_EFFECT = 3.0  # of an hour of training, in either direction
 
 
@@ -65,7 +65,7 @@ def draw_task(secret: bytes, student: str) -> Task:
     unit = 10.0 ** rows.integers(0, 3, count) * rows.uniform(0.5, 2, count)
     recorded = (unit * (z + 6)).round(2)
     z = recorded / unit - 6
-    extra = (z[:, drivers] @ pulls + HOURS * rows.standard_normal(n)).round(1)
+    extra = (z[:, drivers] @ pulls + OWN_HOURS * rows.standard_normal(n)).round(1)
     true_mean = pd.Series(120 + z[:, real] @ slopes + effect * extra)
     sales = true_mean + NOISE_SD * rows.standard_normal(n)
 
