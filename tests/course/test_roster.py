@@ -33,14 +33,21 @@ def test_the_same_class_however_it_was_saved(tmp_path, text, encoding):
 
 
 def test_every_id_is_text(tmp_path):
-    ids = ["007", "7", "NA", "1.0", "=1+1", "../x", "1e5", "TRUE", "AB 123", "id"]
+    ids = ["007", "7", "NA", "1.0", "=1+1", "../x", "1e5", "TRUE", "AB 123", "id", "9"]
     names, notes = read(tmp_path, "\n".join(["ID", *ids]))
-    assert list(names) == ids and notes == []
+    assert list(names) == ids and notes == ["The ids are from the column 'ID'."]
 
 
 def test_a_row_without_an_id_is_reported(tmp_path):
     names, notes = read(tmp_path, "name,id\nA,1\nB,\n")
-    assert list(names) == ["1"] and notes == ["Row 3 has no id, and was passed over: B"]
+    assert list(names) == ["1"] and "Row 3 has nothing like an id" in notes[1]
+
+
+def test_names_can_be_ids_and_a_course_is_not_one(tmp_path):
+    ids = ["Mary Jane Smith", "Total", "van der Berg"]
+    assert list(read(tmp_path, "\n".join(["id", *ids]))[0]) == ids
+    text = "Course ID,Student Number,Tutor name\nEC1,01,X\nEC1,02,X\n,2 students,"
+    assert read(tmp_path, text)[0] == {"01": "", "02": ""}
 
 
 def test_workbooks_keep_the_zeros_that_they_show(tmp_path):
@@ -68,7 +75,7 @@ def test_workbooks_keep_the_zeros_that_they_show(tmp_path):
         ("", "empty"),
         ("id,name\n", "not 0"),
         ("matricule,name\n1,A", "--id-column"),
-        ("Student ID,Course ID\n1,2", "could each be the id"),
+        ("Student ID,User ID\n1,2", "could each be the id"),
         ("id,name\n1,A\n1,B", "Rows 2 and 3 share"),
         ("id\nab1\nAB1", "Rows 2 and 3 share"),
         ("id\n1.23457E+11", "rounded the id in row 2"),

@@ -79,12 +79,17 @@ def _draw(secret: bytes, student: str, name: str) -> tuple[Student, Key, bytes]:
 
 
 def _refuse_lookalikes(names: Mapping[str, str], known: Mapping[str, Student]) -> None:
-    """A list that has lost its zeros would give everyone a second world."""
-    old = {each.casefold().lstrip("0"): each for each in known if each not in names}
-    for each in names:
-        if each not in known and (twin := old.get(each.casefold().lstrip("0"))):
+    """Ids without their zeros, or from another column, would give people two worlds."""
+
+    def marks(student: str, name: str) -> set[str]:
+        return {student.casefold().lstrip("0"), name} - {""}
+
+    old = {m: i for i, s in known.items() if i not in names for m in marks(i, s.name)}
+    for each in (each for each in names if each not in known):
+        for twin in (old[mark] for mark in marks(each, names[each]) if mark in old):
             raise ValueError(
-                f"The list has {each!r} where the class has {twin!r}. If a spreadsheet "
-                "changed the ids, export them again. If these are two people, list "
-                "both."
+                f"The list has {each!r} where the class has {twin!r}. Check the "
+                "column of "
+                "ids, and that no spreadsheet has changed them. If these are two "
+                "people, list both."
             )

@@ -1,19 +1,25 @@
 """Read the class list."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from qmib.course.coursework.sheets import read_lines
 from qmib.template.phrases import listed
 
-ID = re.compile(r"(.*[ _-])?id([ _-](number|no\.?))?|(student|user)id", re.IGNORECASE)
-NAME = re.compile(r"student|(?!user).*name", re.IGNORECASE)
-REMARK = re.compile(r"totals?\b|.*: |[^\W\d]{3,} \S+ ", re.IGNORECASE)  # as in a footer
+ID = re.compile(
+    r"(?!course|class|module|section|group)(.*[ _-])?id([ _-](number|no\.?))?"
+    r"|(student|user)id|student[ _-]?(number|no\.?)",
+    re.IGNORECASE,
+)
+NAME = re.compile(
+    r"student|(first|given|fore|last|family|sur|full|student)?[ _-]?name", re.IGNORECASE
+)
 MAX_STUDENTS = 5_000
 
 
 def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[str]]:
-    """Return each student's name by id, and a line for each row passed over."""
+    """Return each student's name by id, and lines that say what was done."""
     wanted = re.compile(re.escape(column), re.IGNORECASE) if column else ID
     if not (lines := read_lines(file, wanted.fullmatch)):
         raise ValueError(
@@ -29,20 +35,24 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
     place = _id_place(header, wanted)
     names: dict[str, str] = {}
     seen: dict[str, int] = {}
-    notes = []
-    for number, cells in lines.items():
-        if number <= top or cells == header:
-            continue
+    rows = {n: cells for n, cells in lines.items() if n > top and cells != header}
+    # Some systems write ="007", so that a spreadsheet keeps the zeros.
+    ids = {
+        n: re.sub(r'^="(.*)"$', r"\1", "".join(rows[n][place : place + 1]))
+        for n in rows
+    }
+    footer, notes = _footer(ids), [f"The ids are from the column {header[place]!r}."]
+    for number, cells in rows.items():
         if any(cells[len(header) :]):
             raise ValueError(
                 f"Row {number} has more cells than there are headings. A name with a "
                 "comma needs quotation marks."
             )
-        # Some systems write ="007", so that a spreadsheet keeps the zeros.
-        student = re.sub(r'^="(.*)"$', r"\1", "".join(cells[place : place + 1]))
-        if not student or REMARK.match(student):
+        if not (student := ids[number]) or number in footer:
             text = ", ".join(filter(None, cells))
-            notes.append(f"Row {number} has no id, and was passed over: {text}")
+            notes.append(
+                f"Row {number} has nothing like an id, and was passed over: {text}"
+            )
             continue
         if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", student):
             raise ValueError(
@@ -57,6 +67,18 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
     if not 0 < len(names) <= MAX_STUDENTS:
         raise ValueError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {len(names):,}.")
     return names, notes
+
+
+def _footer(ids: dict[int, str]) -> list[int]:
+    """Return the last rows, if they are words under a column that is mostly codes."""
+
+    def is_code(number: int) -> bool:
+        return " " not in ids[number] and not ids[number].rstrip(":").isalpha()
+
+    filled = [number for number in ids if ids[number]]
+    if sum(map(is_code, filled)) < len(filled) / 2:
+        return []
+    return list(takewhile(lambda number: not is_code(number), reversed(filled)))
 
 
 def _id_place(header: list[str], wanted: re.Pattern[str]) -> int:

@@ -54,7 +54,9 @@ def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterator[Row]]:
         # The header gives the separator, since names and decimals may have commas.
         for line in text.splitlines():
             if any(is_heading(cell.strip('" ')) for cell in re.split("[,;\t|]", line)):
-                yield formats.text_rows(text, max(",;\t|", key=line.count))
+                yield formats.text_rows(
+                    text, next((s for s in "\t;|" if s in line), ",")
+                )
                 break
     elif file.suffix.lower() == ".xls":
         yield formats.sheet_rows(file, None)
