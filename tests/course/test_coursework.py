@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 import nbformat
@@ -14,7 +14,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from qmib.cli import main
-from qmib.course.coursework.folder import Folder, file_name
+from qmib.course.coursework.folder import Folder, Student, file_name
+from qmib.course.coursework.senders import Senders
 from qmib.course.coursework.task import NEW_SHOPS
 from tests.commands import run
 
@@ -132,11 +133,12 @@ def test_a_second_run_only_adds(folder, capsys):
     assert "still in the class: '007' and '=1+1'" in capsys.readouterr().out
 
 
-def test_a_list_that_lost_its_zeros_is_refused(folder, capsys):
-    Path("list.csv").write_text("id\n7")
+@pytest.mark.parametrize("text", ["id\n7", "id,name\nS99,<b>Ann</b>"])
+def test_a_list_with_other_ids_for_the_same_people_is_refused(folder, capsys, text):
+    Path("list.csv").write_text(text)
     with pytest.raises(SystemExit):
         qmib("assign", "list.csv", "class")
-    assert "has '7' where the class has '007'" in capsys.readouterr().err
+    assert "where the class has '007'" in capsys.readouterr().err
 
 
 def test_a_changed_secret_never_gives_a_wrong_key(folder, capsys):
@@ -202,11 +204,19 @@ def test_a_sheet_as_people_save_it(folder):
         "007 f.csv": "\n".join(
             ",".join(r.split(",")[::-1]) + ",note" for r in [header, *lines]
         ),
-        "007.zip": zipped({"../../work/answers.csv": text, "data.csv": "item\n1"}),
+        "007 g.csv": "item,answer;\n"
+        + "\n".join(r.replace(",", ",;").replace(".", ",") for r in lines),
+        "007 h.csv": sheet(folder, shortlist="(Intercept)")
+        + "".join(f"shortlist,{n}\n" for n in real),
+        "007.zip": zipped({"../../work/answers.csv": text, "data.csv": "a\n1"}),
         ".ipynb_checkpoints/007.csv": sheet(folder, lower=-9),
     }
     row = marked(forms)["007"]
-    assert row["mark"] == "100.0" and row["note"].count("007") == len(forms) - 1
+    assert (
+        row["mark"] == "100.0"
+        and "and 007.zip/../../work/answers.csv agree" in row["note"]
+    )
+    assert all(name in row["note"] for name in list(forms)[:-1])
     Path("all.zip").write_bytes(zipped(forms))
     assert marked({}, "all.zip")["007"]["mark"] == "100.0"
 
@@ -238,7 +248,7 @@ def test_a_bad_return_gets_a_line_and_stops_nobody(folder, capsys):
             "differ",
         ),
         ({"007.csv": friend}, "misnamed", "another's handout code"),
-        ({"final.csv": good}, "marked", "known by its code"),
+        ({"final.csv": good}, "marked", "known by its handout code alone"),
         (
             {"007.csv": sheet(folder, handout="h0")},
             "malformed",
@@ -247,7 +257,7 @@ def test_a_bad_return_gets_a_line_and_stops_nobody(folder, capsys):
         ({"007.csv": b""}, "malformed", "empty"),
         ({"007.csv": bytes(range(256))}, "malformed", "item and answer"),
         ({"007.csv": b"," * 20_000_001}, "malformed", "more than 20 MB"),
-        ({"ann_007_late.xlsx": good}, "malformed", "not a workbook"),
+        ({"ann_late_answers-007.xlsx": good}, "malformed", "not a workbook"),
         ({"007.zip": good}, "malformed", "not a zip"),
         ({"007/run.py": script, "007/a.pkl": script}, "malformed", "never run"),
         ({"nobody.csv": "a,b\n1,2"}, "missing", "Nothing came back"),
@@ -262,7 +272,42 @@ def test_a_bad_return_gets_a_line_and_stops_nobody(folder, capsys):
         assert rows["007"]["mark"] == ("100.0" if status == "marked" else "")
         assert rows["../x"]["mark"] == "100.0"
         assert f"007 ({status}): " in (printed := capsys.readouterr().out)
-    assert "nobody.csv has no student's id" in printed and not Path("ran").exists()
+    assert "nobody.csv names no one student" in printed and not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("Bo Wu_92_assignsubmission_file/answers-1.csv", {"2"}),
+        ("wubo_4412_88_answers-1.csv", {"2"}),
+        ("Task_00123_attempt_2027-01-02_answers.csv", {"00123"}),
+        ("leezoe_1_2_answers.csv", {"00123"}),
+        ("1/answers-2.csv", {"2"}),
+        ("2/work.csv", {"2"}),
+        ("Assignment 1/someone/answers (2).csv", set()),
+        ("someone_4411_998_answers-1.csv", set()),
+    ],
+)
+def test_whom_a_path_names(path, named):
+    people = {"1": "", "2": "Bo Wu", "00123": "Zoë Lee"}
+    senders = Senders(Student(each, name, "", "") for each, name in people.items())
+    assert senders.of(PurePosixPath(path)) == named
+
+
+def test_a_copy_in_a_friends_folder_costs_its_owner_nothing(folder):
+    copied = {"who_92_file/answers-007.csv": sheet(folder, lower=-9)}
+    rows = marked(copied | {"007.csv": sheet(folder)})
+    assert (rows["007"]["mark"], rows["../x"]["status"]) == ("100.0", "misnamed")
+
+
+def test_answers_that_change_or_vanish_after_feedback_are_noted(folder, capsys):
+    assert marked({"007.csv": sheet(folder, lower=-9)})["007"]["note"] == ""
+    assert marked({})["007"]["note"] == ""
+    for _ in range(2):
+        assert "have changed" in marked({"007.csv": sheet(folder)})["007"]["note"]
+    Path("in/007.csv").unlink()
+    marked({})
+    assert "'007' had a mark, and now none" in capsys.readouterr().out
 
 
 def test_new_weights_and_old_marks(folder, capsys):

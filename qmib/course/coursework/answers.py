@@ -14,6 +14,7 @@ from qmib.template.phrases import joined
 from qmib.template.reading.numerals import parse
 
 ITEMS = "shortlist", "lower", "upper", *NEW_SHOPS
+NOT_NAMES = {TREATMENT, "intercept", "const", "none", "and"}
 Sheet = dict[str, set[str]]  # every answer that is given for each item
 
 
@@ -34,21 +35,28 @@ def blank_sheet(code: str) -> str:
 
 def read_answers(file: Path) -> Answers | None:
     """Return the answers, or None if the file is some other table."""
-    lines = read_lines(file, lambda cell: cell.lower() == "item")
-    if not lines:
-        return None
-    header, *rows = lines.values()
-    titles = [title.lower() for title in header]
-    if "answer" not in titles:
+    lines = read_lines(file, lambda cell: cell.lower() in ("item", "item,answer"))
+    rows = list(lines.values())
+    if (
+        rows and "," in rows[0][0]
+    ):  # where commas are decimal, Excel leaves them in a cell
+        rows = [
+            list(filter(None, [*first.split(",", 1), *rest])) for first, *rest in rows
+        ]
+    titles = [title.lower() for header in rows[:1] for title in header]
+    if not {"item", "answer"} <= set(titles):
         return None
     item, answer = titles.index("item"), titles.index("answer")
     sheet: Sheet = defaultdict(set)
-    for row in (row for row in rows if len(row) > max(item, answer)):
+    for row in (row for row in rows[1:] if len(row) > max(item, answer)):
         # An answer with commas in it spills into columns that have no heading.
-        spilt = [c for t, c in list(zip_longest(titles, row))[answer:] if not t]
-        sheet[row[item].lower()] |= {" ".join(filter(None, [row[answer], *spilt]))} - {
-            ""
-        }
+        beyond = [
+            cell for title, cell in list(zip_longest(titles, row))[answer:] if not title
+        ]
+        spilt = [
+            c for c in beyond if c and (c.isdigit() or row[item].lower() == "shortlist")
+        ]
+        sheet[row[item].lower()] |= {" ".join([row[answer], *spilt]).strip()} - {""}
     readers: dict[str, Callable[[Sheet], Any]] = {
         "prediction": lambda sheet: _numbers(sheet, NEW_SHOPS),
         "shortlist": _shortlist,
@@ -83,8 +91,9 @@ def _numbers(sheet: Sheet, items: list[str]) -> list[float]:
 
 
 def _shortlist(sheet: Sheet) -> list[str]:
-    (cell,) = _cells(sheet, ["shortlist"])
-    words = set(re.findall(r"\w+", cell.lower())) - {TREATMENT, "none", "and"}
+    if not sheet["shortlist"]:
+        raise ValueError("it is blank. An empty list is written as none")
+    words = set(re.findall(r"\w+", " ".join(sheet["shortlist"]).lower())) - NOT_NAMES
     names = {re.sub(r"^x(\d)$", r"x0\1", word) for word in words}
     if unknown := sorted(name[:40] for name in names.difference(CANDIDATES)):
         raise ValueError(f"no candidate is called {joined(unknown, 3)}")

@@ -52,6 +52,10 @@ class Folder:
     def secret(self) -> Path:
         return self.root / "private" / "secret"
 
+    @property
+    def marked(self) -> Path:
+        return self.root / "private" / "marked.json"
+
     def handout(self, student: str) -> Path:
         return self.root / "handouts" / f"{file_name(student)}.zip"
 
@@ -95,6 +99,13 @@ class Folder:
 
     def save_key(self, student: str, key: Key) -> None:
         _save(self.key_file(student), {"key": asdict(key)})
+
+    def first_marked(self) -> dict[str, str]:
+        """Return a digest of each student's answers when the truth was first shown."""
+        return _load(self.marked, "digests") if self.marked.exists() else {}
+
+    def save_first_marked(self, digests: dict[str, str]) -> None:
+        _save(self.marked, {"digests": digests})
 
     def weights(self) -> dict[str, float]:
         file = self.root / "weights.toml"

@@ -1,5 +1,6 @@
 """Mark what came back, and write the marks, the feedback and the summary."""
 
+import hashlib
 from collections import Counter
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from qmib.course.coursework.returns import collect
 from qmib.course.coursework.scoring import PARTS, score, total
 from qmib.course.coursework.summary import summary
 from qmib.template.handout.files import inert_csv, write_whole
-from qmib.template.phrases import joined
+from qmib.template.phrases import joined, listed
 
 
 def mark(root: Path, returned: Path) -> list[str]:
@@ -22,7 +23,7 @@ def mark(root: Path, returned: Path) -> list[str]:
     folder = Folder(root)
     students, weights = folder.students(), folder.weights()
     returns, strays = collect(returned, students)
-    results = []
+    results, before = [], folder.first_marked()
     for each, student in students.items():
         answers, status, notes = returns[each].verdict()
         try:
@@ -33,10 +34,17 @@ def mark(root: Path, returned: Path) -> list[str]:
         if answers is None:
             results.append(Result(student, status, notes))
             continue
+        given = answers.prediction, answers.shortlist, answers.interval
+        digest = hashlib.sha256(repr(given).encode()).hexdigest()
+        if before.setdefault(each, digest) != digest:
+            notes.append(
+                "These answers have changed since feedback first showed the truth."
+            )
         marks = score(key, answers)
         marks["mark"] = total(marks, weights)
         results.append(Result(student, status, notes, marks, (key, answers)))
 
+    folder.save_first_marked(before)
     (root / "feedback").mkdir(exist_ok=True)
     jobs = (delayed(feedback)(result, weights) for result in results)
     pages = Parallel(-1 if len(results) > 30 else 1, return_as="generator")(jobs)
@@ -50,6 +58,12 @@ def mark(root: Path, returned: Path) -> list[str]:
     lines = [
         f"{r.student.id} ({r.status}): {' '.join(r.notes)}" for r in results if r.notes
     ]
+    if lost := [
+        r.student.id for r in results if r.student.id in before and not r.marks
+    ]:
+        strays.append(
+            f"{listed(lost)} had a mark, and now none. Is every return in {returned}?"
+        )
     statuses = Counter(result.status for result in results).most_common()
     return [
         *lines,

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile, is_zipfile
 
 from qmib.course.coursework.answers import Answers, read_answers
-from qmib.course.coursework.folder import Student, file_name
-from qmib.course.coursework.pack import DATA, NEW, sheet_name
+from qmib.course.coursework.folder import Student
+from qmib.course.coursework.senders import Senders
 from qmib.course.coursework.sheets import ENDINGS, check_bytes
 from qmib.template.phrases import joined
 
@@ -42,7 +42,10 @@ class Return:
         if self.faults:
             return None, self.faults[0][0], notes
         if self.others:
-            why = "No file has the columns item and answer, and code is never run"
+            why = (
+                "No CSV or Excel file has the columns item and answer, and code is "
+                "never run"
+            )
             return None, "malformed", [f"{why}: {joined(self.others, 3)}."]
         return None, "missing", ["Nothing came back."]
 
@@ -50,41 +53,47 @@ class Return:
 def collect(
     returned: Path, students: Mapping[str, Student]
 ) -> tuple[dict[str, Return], list[str]]:
-    """Return what each student sent, and a line for each table that is nobody's."""
-    returns, strays = {each: Return() for each in students}, []
+    """Return what each student sent, and a line for each file that is nobody's."""
+    returns, senders = {each: Return() for each in students}, Senders(students.values())
     by_code = {student.code: student.id for student in students.values()}
-    exact = {
-        name.casefold(): each
-        for each in students
-        for name in (each, file_name(each), sheet_name(each))
-    }
+    strays, claimed = {}, set()
     for path, found in _files(returned):
         owner = by_code.get(found.code) if isinstance(found, Answers) else None
-        parts = (*path.parts[:-1], path.stem)
-        keys = [part.casefold().removesuffix(".zip") for part in parts]
-        claimed = next((exact[key] for key in keys if key in exact), None)
-        if owner and claimed and owner != claimed:
+        firm = senders.of(path)
+        named = firm or senders.hinted(path)
+        if owner and named and owner not in named:
             why = f"{path} is named for one student, but has another's handout code."
-            for each in (owner, claimed):
+            for each in (owner, *named):
                 returns[each].faults.append(("misnamed", why))
             continue
         if isinstance(found, Answers):
             found = _unless_unusable(found, owner)
-        whose = owner or claimed or _mentioned(path, exact)
-        if not whose:
-            if found or path.suffix.lower() in ENDINGS:
-                why = found if isinstance(found, str) else "It has no handout code."
-                strays.append(f"{path} has no student's id in its name. {why}")
-        elif isinstance(found, Answers):
-            returns[whose].sheets[str(path)] = found
-            if _mentioned(path, exact) != whose and not claimed:
-                why = f"{path} lacks the id in its name, and was known by its code."
-                returns[whose].faults.append(("misnamed", why))
+        possible = {owner} if owner else firm if isinstance(found, Answers) else named
+        if len(possible) != 1:
+            strays[path] = (
+                "It has no handout code." if isinstance(found, Answers) else found
+            )
+            continue
+        sent = returns[possible.pop()]
+        claimed.add(path.parent)
+        if isinstance(found, Answers):
+            sent.sheets[str(path)] = found
+            if not (owner and named):
+                sign = "handout code" if owner else "name"
+                sent.faults.append(
+                    ("misnamed", f"{path} was known by its {sign} alone.")
+                )
         elif found:
-            returns[whose].faults.append(("malformed", f"{path}: {found}"))
+            sent.faults.append(("malformed", f"{path}: {found}"))
         else:
-            returns[whose].others.append(str(path))
-    return returns, strays
+            sent.others.append(str(path))
+    # A memo in the same folder as someone's sheet needs no line.
+    claimed.discard(PurePosixPath())
+    return returns, [
+        f"{path} names no one student. {why or 'It is not a sheet of answers.'}"
+        for path, why in strays.items()
+        if why or path.parent not in claimed
+    ]
 
 
 def _unless_unusable(answers: Answers, owner: str | None) -> Answers | str:
@@ -93,18 +102,6 @@ def _unless_unusable(answers: Answers, owner: str | None) -> Answers | str:
     if answers == Answers(code=answers.code):
         return f"It has no answer that can be used. {' '.join(answers.faults)}"
     return answers
-
-
-def _mentioned(path: PurePosixPath, exact: Mapping[str, str]) -> str | None:
-    """Return the student whose id is a word of the path, if there is just one."""
-    text = str(path).casefold()
-    found = {
-        student
-        for name, student in exact.items()
-        if name in text
-        and re.search(rf"(?<![^\W_]|\(){re.escape(name)}(?![^\W_])", text)
-    }
-    return found.pop() if len(found) == 1 else None
 
 
 def _files(returned: Path) -> Iterator[Found]:
@@ -131,8 +128,7 @@ def _examine(
 ) -> Iterator[Found]:
     # A name may hold control characters, or bytes that are not text.
     path = PurePosixPath("".join(c if c.isprintable() else "?" for c in str(path)))
-    hidden = any(part.startswith(CLUTTER) for part in path.parts if part != "..")
-    if hidden or path.name in (DATA, NEW):
+    if any(part.startswith(CLUTTER) for part in path.parts if part != ".."):
         return
     ending = path.suffix.lower()
     try:
@@ -141,7 +137,7 @@ def _examine(
             with TemporaryDirectory() as folder:  # never under the name it came with
                 (copy := Path(folder, f"file{ending}")).write_bytes(read())
                 yield path, read_answers(copy)
-        elif ending == ".zip" and str(path).lower().count(".zip") == 1:
+        elif ending == ".zip" and str(path).lower().count(".zip/") < 2:
             check_bytes(size)
             with ZipFile(BytesIO(read())) as archive:
                 check_bytes(sum(member.file_size for member in archive.infolist()))
