@@ -7,11 +7,15 @@ from myst_nb.sphinx_ import HideCodeCellNode
 from sphinx.application import Sphinx
 
 
+def figure_name(app: Sphinx, page: str, figure: nodes.Element) -> str:
+    number = app.env.toc_fignumbers[page]["figure"][figure["ids"][0]]
+    return f"Figure {'.'.join(map(str, number))}"
+
+
 def purpose(app: Sphinx, page: str, cell: nodes.Element) -> str:
     after = cell.next_node(descend=False, siblings=True)
     if isinstance(after, nodes.figure):
-        number = app.env.toc_fignumbers[page]["figure"][after["ids"][0]]
-        return f"Figure {'.'.join(map(str, number))}"
+        return figure_name(app, page, after)
     while cell.parent and not isinstance(cell, nodes.section):
         cell = cell.parent
     return f"“{cell[0].astext()}”"

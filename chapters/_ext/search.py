@@ -1,7 +1,7 @@
 """Give each passage an anchor, and list them all for search.js. Answers are left out.
 
 This replaces Sphinx's search, which knows only pages. A term in bold is taken to be
-defined where it stands.
+defined where it stands, unless it is a sentence.
 """
 
 import json
@@ -11,6 +11,7 @@ from typing import Any
 
 from docutils import nodes
 from exercises import Fold
+from fold_names import figure_name
 from myst_nb.sphinx_ import HideCodeCellNode
 from sphinx.application import Sphinx
 from sphinx.search.en import js_porter_stemmer
@@ -44,35 +45,43 @@ def text_of(node: nodes.Node) -> str:
     return gap.join(filter(None, map(text_of, node.children)))
 
 
-def describe(doctree: nodes.document) -> Iterator[dict[str, Any]]:
-    last = None
+def ancestor(node: nodes.Element, kinds: Any) -> Any:
+    while node is not None and not isinstance(node, kinds):
+        node = node.parent
+    return node
+
+
+def anchor(node: nodes.Element, number: int) -> str:
+    # A caption and a definition have no tag of their own.
+    holder: Any = node.parent if isinstance(node, nodes.caption) else node
+    holder = node[0] if isinstance(node, nodes.definition_list_item) else holder
+    if not holder["ids"]:
+        holder["ids"].append(f"passage-{number}")
+    return holder["ids"][0]
+
+
+def describe(
+    app: Sphinx, doctree: nodes.document, page: str
+) -> Iterator[dict[str, Any]]:
+    opened = set()
     for number, node in enumerate(passages(doctree), 1):
-        section = node
-        while not isinstance(section, nodes.section | nodes.document):
-            section = section.parent
-        if not (text := " ".join(text_of(node).split())):
+        place = ancestor(node, nodes.section | nodes.admonition)
+        if not place or not (text := " ".join(text_of(node).split())):
             continue
-        # Sphinx writes no tag of its own for these two.
-        inner = isinstance(node, nodes.definition_list_item | nodes.caption)
-        holder: Any = (
-            node
-            if not inner
-            else node.parent
-            if isinstance(node, nodes.caption)
-            else node[0]
-        )
-        if not holder["ids"]:
-            holder["ids"].append(f"passage-{number}")
-        is_sub = isinstance(section.parent, nodes.section)
+        if isinstance(node, nodes.caption):
+            text = f"{figure_name(app, page, node.parent)}. {text}"
+        bold = map(text_of, node.findall(nodes.strong))
+        is_prose = isinstance(node, nodes.paragraph | nodes.definition_list_item)
         yield {
-            "id": holder["ids"][0],
-            "heading": text_of(section[0]) if is_sub else "",
-            "opens": section is not last,
+            "id": anchor(node, number),
+            "heading": "" if place.parent is doctree else text_of(place[0]),
+            "opens": id(place) not in opened,
             "text": text,
-            "terms": [text_of(term) for term in node.findall(nodes.strong)],
+            "terms": [term for term in bold if not term.endswith(".")],
             "code": isinstance(node, nodes.literal_block),
+            "minor": not is_prose or "exercise" in place["classes"],
         }
-        last = section
+        opened.add(id(place))
 
 
 def saved(app: Sphinx, page: str) -> Path:
@@ -82,7 +91,7 @@ def saved(app: Sphinx, page: str) -> Path:
 def note_page(app: Sphinx, doctree: nodes.document, page: str) -> None:
     if app.builder.format == "html":
         saved(app, page).write_text(
-            json.dumps(list(describe(doctree))), encoding="utf-8"
+            json.dumps(list(describe(app, doctree, page))), encoding="utf-8"
         )
 
 

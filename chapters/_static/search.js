@@ -1,17 +1,46 @@
 // Rank the book's passages for the query in the address. search.py writes PAGES.
 (() => {
   const MOST = 30, SNIPPET_WORDS = 45;
-  const GREEK = { λ: "lambda", α: "alpha", β: "beta", σ: "sigma" };
-  const IDLE = new Set("a an and are do does how i in is of the to what when why".split(" "));
+  const IDLE = new Set("a an and are between do does how i in is of the to vs what when why".split(" "));
+  // Other words for what the book says, as patterns. They apply to passages and queries alike.
+  const ALIASES = Object.entries({
+    "lambda": "λ|hyperparameters?|tuning parameters?", "alpha": "α", "beta": "β", "sigma": "σ",
+    "cross validation": "cv|loocv|crossvalidation", "one standard error": "1 ?se|one s e",
+    "false discovery rate": "fdr", "familywise error rate": "fwer", "least squares": "ols",
+    "mean squared error": "mse", "r2": "r 2|r squared", "optimality conditions": "kkt(?: conditions)?",
+    "ridge": "l2(?: penalty)?", "lasso": "l1(?: penalty)?", "collinearity": "multicollinearity",
+    "standardise": "normalis(?:e|ing|ation)", "auc": "roc(?: curve)?", "trade": "trade ?offs?",
+    "gaps": "missing (?:values|data)|imputation", "category": "dummy variables?|categorical",
+    "unequal variances": "heteros[ck]edasticity", "figure": "fig", "variable": "features?",
+  }).map(([word, others]) => [new RegExp(` (?:${others})(?= )`, "g"), ` ${word}`]);
   const stemmer = new Stemmer(), stems = new Map();
 
   function words(text) {
-    const plain = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "")
-      .replace(/[λαβσ]/g, letter => ` ${GREEK[letter]} `).replace(/([iy])z(?=e|at|ing)/g, "$1s");
-    return (plain.match(/[\p{L}\p{N}]+/gu) ?? []).filter(word => !IDLE.has(word)).map(word => {
-      if (!stems.has(word)) stems.set(word, stemmer.stemWord(word));
+    const plain = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/([iy])z(?=e|at|ing)/g, "$1s");
+    const spaced = ` ${plain.match(/\d+\.\d+|[\p{L}\p{N}]+/gu)?.join(" ") ?? ""} `;
+    const usual = ALIASES.reduce((so, [others, word]) => so.replace(others, word), spaced);
+    return usual.split(" ").filter(word => word && !IDLE.has(word)).map(word => {
+      if (!stems.has(word)) stems.set(word, word.length > 3 ? stemmer.stemWord(word) : word); // or "one" is "on"
       return stems.get(word);
     });
+  }
+
+  const all = PAGES.flatMap(page => page.passages.map((passage, place) => {
+    const [, number, title] = page.title.match(/^(?:(\d+)\. )?(.*)/);
+    const opens = passage.opens ? passage.heading || title : "";
+    const label = number && !place ? `Section ${number}` : `${opens} ${passage.text}`.match(/^ ?((?:Exercise|Figure) [\d.]+)\. /)?.[1] ?? "";
+    return { ...passage, page, opens, label, words: words(`${label} ${opens} ${passage.text}`) };
+  }));
+  const counts = new Map();
+  for (const word of all.flatMap(passage => [...new Set(passage.words)])) counts.set(word, (counts.get(word) ?? 0) + 1);
+
+  // A word that the book lacks may be the start of one that it has, or one letter away from it.
+  function nearest(word) {
+    if (counts.has(word) || word.length < 4) return word;
+    const less = text => [text, ...[...text].map((_, i) => text.slice(0, i) + text.slice(i + 1))];
+    const near = new Set(less(word)), known = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
+    return known.find(own => own.startsWith(word))
+      ?? known.find(own => own[0] === word[0] && less(own).some(text => near.has(text))) ?? word;
   }
 
   // 1 if a name is the query, and less as they have fewer words in common.
@@ -22,23 +51,24 @@
 
   function rank(phrase) {
     const query = [...new Set(phrase)];
-    const all = PAGES.flatMap(page => page.passages.map(passage => {
-      const heading = passage.opens ? passage.heading || page.title.replace(/^\d+\. /, "") : "";
-      return { ...passage, page, opens: heading, words: words(`${heading} ${passage.text}`) };
-    }));
     const usualLength = all.reduce((sum, passage) => sum + passage.words.length, 0) / all.length;
-    const rarity = query.map(word => Math.log(all.length / (1 + all.filter(p => p.words.includes(word)).length)));
-    const found = all.filter(passage => query.every(word => passage.words.includes(word)));
-    for (const passage of found) {
+    const rarity = query.map(word => Math.log(all.length / (1 + (counts.get(word) ?? 0))));
+    const whole = rarity.reduce((a, b) => a + b);
+    for (const passage of all) {
+      const times = query.map(word => passage.words.filter(own => own === word).length);
+      passage.share = times.reduce((sum, n, i) => sum + (n && rarity[i]), 0) / whole;
+      if (passage.share < 0.4) continue;
       // BM25, scaled to lie between 0 and 1, so that the bonuses below outweigh it.
-      const damping = 1.2 * (0.25 + 0.75 * passage.words.length / usualLength);
-      const counts = query.map(word => passage.words.filter(own => own === word).length);
-      const weight = counts.reduce((sum, n, i) => sum + rarity[i] * n / (n + damping), 0);
+      const damping = 1.2 * (0.25 + 0.75 * Math.max(1, passage.words.length / usualLength));
+      const weight = times.reduce((sum, n, i) => sum + rarity[i] * n / (n + damping), 0) / whole;
       const together = ` ${passage.words.join(" ")} `.includes(` ${phrase.join(" ")} `);
       passage.defines = Math.max(0, ...passage.terms.map(term => likeness(term, query)));
-      passage.score = (weight / rarity.reduce((a, b) => a + b) + together) * (passage.code ? 0.5 : 1)
-        + 4 * passage.defines + 2 * likeness(passage.opens, query);
+      passage.score = (weight + together + passage.share + 2 * likeness(passage.opens, query)) * (passage.minor ? 0.6 : 1)
+        + 4 * passage.defines + 4 * (likeness(passage.label, query) === 1);
     }
+    // A passage may lack a word if it defines another, or if none has them all.
+    const least = all.some(passage => passage.share > 0.999) ? 0.999 : 0.4;
+    const found = all.filter(passage => passage.share >= least || passage.defines);
     // The best passage under each heading stands for the others.
     const places = new Set();
     return found.sort((a, b) => b.score - a.score).filter(passage => {
@@ -64,18 +94,17 @@
     return paragraph;
   }
 
-  const asked = (new URLSearchParams(location.search).get("q") ?? "").trim(), query = words(asked);
+  const asked = (new URLSearchParams(location.search).get("q") ?? "").trim(), query = words(asked).map(nearest);
   const field = document.querySelector(".bd-search-container input");
   const status = document.querySelector("#search-results [role=status]");
   field.value = asked;
   if (!asked) return field.focus();
 
   const results = query.length ? rank(query) : [];
-  const best = results.length > MOST ? `The best ${MOST} of ` : "";
+  const count = `${results.length > MOST ? `The best ${MOST} of ` : ""}${results.length} passage${results.length > 1 ? "s" : ""}`;
   status.classList.add("mathjax_ignore");
-  status.textContent = results.length
-    ? `${best}${results.length} ${results.length > 1 ? "passages" : "passage"} for “${asked}”.`
-    : `No passage has all of “${asked}”. Try fewer words. Solutions are not searched.`;
+  status.textContent = results.some(passage => passage.share > 0.999) ? `${count} for “${asked}”.`
+    : `No passage has all of “${asked}”. ${results.length ? "These come closest. " : ""}Solutions are not searched.`;
   for (const passage of results.slice(0, MOST)) {
     const item = element("li", ""), title = [passage.page.title, passage.heading].filter(Boolean).join(" › ");
     item.append(element("a", title, { href: `${passage.page.address}#${passage.id}` }));

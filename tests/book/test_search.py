@@ -11,11 +11,12 @@ DEFINED = {
     "soft thresholding": ("lasso", "soft-thresholding"),
     "What is the lasso?": ("lasso", "lasso"),
     "regularization": ("bias-variance", "regularisation"),
-    "Knockoff": ("knockoffs", "knockoff"),
-    "false discovery rates": ("knockoffs", "false discovery rate"),
     "double selection": ("one-effect", "Double selection"),
     "fixed effect": ("panels", "Fixed effects"),
-    "leakage": ("choosing-lambda", "leakage"),
+    "FDR": ("knockoffs", "false discovery rate"),
+    "knokoff": ("knockoffs", "knockoff"),
+    "logistic regression": ("yes-or-no", "logistic"),
+    "data leakage": ("choosing-lambda", "leakage"),
 }
 
 
@@ -45,7 +46,19 @@ def test_a_question_is_found_but_not_its_answer(visit):
         "main"
     )
     for answer in ("disc catch ellipse", "twelve centred rows span"):
-        assert visit(f"search.html?q={answer}").locator(RESULTS).count() == 0
+        text = visit(f"search.html?q={answer}").inner_text("#search-results")
+        assert text.startswith("No passage has all")
+        assert "corner to catch" not in text and "11 dimensions" not in text
+
+
+def test_a_label_finds_what_it_labels(visit):
+    for query, place in {
+        "Figure 9.1": "first-spurious.html#fig-first-spurious",
+        "exercise 4.2": "lasso.html#",
+        "Section 12": "after-selection.html#",
+    }.items():
+        first = visit(f"search.html?q={query}").locator(f"{RESULTS} a").first
+        assert place in first.get_attribute("href")
 
 
 def test_a_query_stays_text(visit):
