@@ -92,6 +92,9 @@ def copy_mathjax(target: Path) -> None:
 def write_icons(static: Path) -> None:
     """Cut the theme's 156 kB font down to the icons in use. book.css prefers this."""
     with TTFont(static / "vendor/fontawesome/webfonts/fa-solid-900.ttf") as font:
+        # Finding no space, Firefox would fetch the whole font. No icon holds one.
+        for table in font["cmap"].tables:
+            table.cmap[ord(" ")] = "list"
         subsetter = Subsetter()
         subsetter.populate(glyphs=ICONS.split())
         subsetter.subset(font)

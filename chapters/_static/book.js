@@ -8,9 +8,11 @@ function fitTable(table) {
   const headings = [...(table.tHead?.rows[0].cells ?? [])];
   const fits = box => box.scrollWidth <= box.clientWidth + 1;
   const isWhole = () => fits(table.parentElement) && [...table.querySelectorAll("th, td")].every(fits);
+  // Sentences fit in any column, but not so that they can be read.
+  const isCramped = !table.matches(".dataframe") && headings.length > 2 && table.parentElement.clientWidth < 130 * headings.length;
   const layouts = table.matches(".dataframe") ? ["stacked", "listed"] : ["listed"];
   table.classList.remove(...layouts);
-  if (!headings.length || !table.offsetWidth || isWhole()) return;
+  if (!headings.length || !table.offsetWidth || (isWhole() && !isCramped)) return;
 
   table.style.setProperty("--values", headings.length - 1);
   for (const cell of table.querySelectorAll("tbody :is(th, td)"))

@@ -62,7 +62,7 @@ def visit(browser, address):
         contexts.append(browser.new_context(viewport=viewport, **options))
         page = contexts[-1].new_page()
         if FIREFOX and (scheme := options.get("color_scheme")):  # which it cannot feign
-            page.add_init_script(f"localStorage.setItem('mode', '{scheme}')")
+            page.add_init_script(f"if (location.host) localStorage.mode = '{scheme}'")
         page.loaded = set()
         page.route("**/*", stay_home)
         page.on("pageerror", lambda error: faults.append(str(error)))

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from scripts.outputs import ROOT, all_pages
-from tests.book.conftest import DESKTOP, PHONE
+from tests.book.conftest import DESKTOP, FIREFOX, PHONE
 
 PAGES = all_pages()
 SLIDERS = [p for p in PAGES if "Slider(" in (ROOT / f"{p}.md").read_text("utf-8")]
@@ -20,6 +20,10 @@ HIDDEN_COLUMNS = """[...document.querySelectorAll("article table")]
   .filter(table => [table.parentElement, ...table.querySelectorAll("tbody :is(th, td)")]
     .some(box => box.scrollWidth > box.clientWidth + 1))
   .map(table => table.innerText)"""
+CUT_EQUATIONS = """[...document.querySelectorAll("article div.math")]
+  .filter(box => box.querySelector("mjx-math").getBoundingClientRect().left
+    < box.getBoundingClientRect().left - 1)
+  .map(box => box.innerText)"""
 RING = r"""() => {
   const own = document.activeElement, style = getComputedStyle(own);
   const outline = style.outlineStyle !== "none" && parseFloat(style.outlineWidth) > 0;
@@ -66,7 +70,7 @@ def test_page(site, visit, name, viewport, scheme):
         alt = picture.get_attribute("alt") or picture.get_attribute("aria-label")
         assert len(alt.split()) > 5
         assert label_size(site, picture) >= 11
-    assert page.evaluate(HIDDEN_COLUMNS) == []
+    assert page.evaluate(HIDDEN_COLUMNS) == page.evaluate(CUT_EQUATIONS) == []
     folds = page.locator("article summary").all_inner_texts()
     assert (
         len(set(folds)) == len(folds)
@@ -106,6 +110,7 @@ def test_sliders_move_from_the_keyboard(visit, name):
         assert all(len(set(values)) == 3 for values in zip(*seen, strict=True))
 
 
+@pytest.mark.skipif(FIREFOX, reason="Playwright cannot turn off its scripts")
 def test_without_scripts_a_slider_is_a_still_figure(visit):
     page = visit(f"{SLIDERS[0]}.html", java_script_enabled=False)
     figure = page.locator("figure:has(.slider-control)").first
