@@ -31,10 +31,15 @@ class Page:
             raise ValueError(f"The page does not quote {name} before its solutions.")
         return self.values[name]
 
-    def figure(self, label: str) -> Tag:
+    def figure(self, request: str) -> Tag:
+        """Find a figure by its label. In "fig-path 0", its slider starts at frame 0."""
+        label, _, frame = request.partition(" ")
         if not (panels := self.article.select_one(f"figure[id='{label}'] .panels")):
             raise ValueError(f"The page has no figure {label}.")
-        return copy(panels)
+        panels = copy(panels)
+        for slider in panels("input") if frame else ():
+            slider["value"] = frame
+        return panels
 
     def table(self, corner: str) -> Tag:
         """Find a table by its top left cell. "method 2" is the second with "method"."""

@@ -42,6 +42,7 @@ def slides(source: str, page: Page, for_students: bool) -> Iterator[str]:
         return slide(kind, heading, body, notes, escape(page.title))
 
     source = re.sub(r"\{\{(\w+)\}\}", lambda found: page.value(found[1]), source)
+    source, _, chosen = source.partition("\n{checks}")
     question, *parts = re.split(r"^## ", source, flags=re.MULTILINE)
     opening = "Put the question to the class, and come back to it at the takeaways."
     yield one("divider", escape(page.title), MARKDOWN.render(question), opening)
@@ -55,7 +56,11 @@ def slides(source: str, page: Page, for_students: bool) -> Iterator[str]:
         words = MARKDOWN.render(BORROWED.sub("", text))
         body = shown + (f'<div class="words">{words}</div>' if words else "")
         yield one("idea", MARKDOWN.renderInline(heading), body, notes)
-    for asked, answer in page.checks():
+    checks = dict(enumerate(page.checks(), 1))
+    for number in map(int, chosen.split()):
+        if number not in checks:
+            raise ValueError(f"The page has no self-check {number}.")
+        asked, answer = checks[number]
         hidden = "" if for_students else f'<div class="fragment">{answer}</div>'
         yield one("check", asked, hidden, CHECK)
     for points in page.takeaways():

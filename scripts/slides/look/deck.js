@@ -9,6 +9,10 @@ Reveal.initialize({
   pdfSeparateFragments: false, plugins: [RevealNotes],
 });
 
+// Tab must not reach a slider on another slide.
+const focusOnPresent = () => Reveal.getSlides().forEach(slide => (slide.inert = !Reveal.isOverview() && slide !== Reveal.getCurrentSlide()));
+for (const change of ["ready", "slidechanged", "overviewshown", "overviewhidden"]) Reveal.on(change, focusOnPresent);
+
 // A slider has the arrows while it has the focus. A click or a clicker gives them back.
 for (const slider of document.querySelectorAll(".slider-control input")) {
   slider.addEventListener("pointerup", () => slider.blur());
