@@ -1,5 +1,6 @@
 """An instructor installs qmib, writes a new project, and gives it new data."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -19,6 +20,19 @@ def contents(folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
     kept = [path for path in files if "__pycache__" not in path.parts]
     return {str(path.relative_to(folder)): path.read_bytes() for path in kept}
+
+
+def try_the_commands(command, folder, output):
+    folder.mkdir()
+    asked = "--outcome", "ai_use_any", "--output", output
+    run(command, "report", qmib.fixture_path(), *asked, cwd=folder)
+    assert (folder / output).stat().st_size > 20_000
+    (folder / "list.csv").write_text("id\n007")
+    run(command, "assign", "list.csv", "class", cwd=folder)
+    (folder / "in").mkdir()
+    (folder / "in/007.csv").write_text("item,answer\nshortlist,x01")
+    assert "1 partly marked" in run(command, "mark", "class", "in", cwd=folder).stdout
+    assert (folder / "class/rubric.md").exists()
 
 
 def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
@@ -41,10 +55,7 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     before = installed()
     assert before.startswith(f"{qmib.load_world().seed} {tools.parent}")
     assert "installed copy" in run(tools / "qmib", "fixtures", check=False).stdout
-    for output in ("report.html", "report.docx"):
-        asked = "--outcome", "ai_use_any", "--output", output
-        run(tools / "qmib", "report", qmib.fixture_path(), *asked, cwd=tmp_path)
-        assert (tmp_path / output).stat().st_size > 20_000
+    try_the_commands(tools / "qmib", tmp_path / "with a wheel", "report.docx")
     pip("install", "-c", pins, f"{wheel}[book]")
     run(tools / "qmib", "new", course)
     assert run(tools / "qmib", "new", course, check=False).returncode
@@ -57,6 +68,7 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
         run(need("git"), *command, cwd=repository)
     pip("uninstall", "--yes", "qmib")
     pip("install", "-c", pins, f"qmib[book] @ git+file://localhost{repository}")
+    try_the_commands(tools / "qmib", tmp_path / "with git", "report.html")
     run(tools / "qmib", "new", tmp_path / "from git")
     assert contents(tmp_path / "from git") == contents(course)
 
@@ -87,6 +99,11 @@ def test_from_a_wheel_or_git_to_a_reseeded_book(site, tmp_path):
     assert f"Seed {seed}:" in (course / "tests/expected/appendices/data.txt").read_text(
         "utf-8"
     )
+    run(course / ".venv/bin/python", "-m", "scripts.slides", cwd=course)
+    saved = (course / "tests/expected/regularisation/stepwise.txt").read_text("utf-8")
+    r2 = re.search("quoted r2 = (.*)", saved)[1]
+    deck = (course / "_build/slides/six-meetings-1.html").read_text("utf-8")
+    assert f"<strong>{r2}</strong>" in deck
     checks = (
         "tests/book/test_pages.py",
         "tests/test_data.py",
