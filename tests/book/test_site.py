@@ -182,6 +182,8 @@ def test_every_stop_of_the_tab_key_has_a_ring(visit):
     for _ in range(110):
         page.keyboard.press("Tab")
         name, has_ring = page.evaluate(RING)
+        if name.startswith("BODY"):  # the focus has left the page
+            break
         stops[name] = stops.get(name, True) and has_ring
     assert any("primary-toggle" in name for name in stops) and "SUMMARY" in stops
-    assert [name for name in stops if not stops[name] and "BODY" not in name] == []
+    assert [name for name in stops if not stops[name]] == []
