@@ -19,7 +19,7 @@ MATHJAX_FILES = "startup.js core.js input/tex* output/chtml* a11y/assistive-mml.
 ICONS = """angle-left angle-right arrow-up bars chevron-down circle-half-stroke list
 magnifying-glass moon sun up-right-from-square"""
 # Thebe's script throws on every page, and the book folds with <details>.
-UNUSED = ("thebe", "togglebutton", "design-tabs", "sphinx-design")
+UNUSED = ("thebe", "togglebutton", "design-tabs")
 LIBRARIES = "qmib numpy scipy pandas scikit-learn statsmodels matplotlib jupyter-book"
 
 
