@@ -9,6 +9,7 @@ from typing import Any
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 from sphinx.transforms import SphinxTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
@@ -45,6 +46,13 @@ def plots_of(cell: nodes.Node) -> list[nodes.container]:
         if output.get("nb_element") == "mime_bundle"
         and (output.next_node(nodes.image) or "slider-control" in output.astext())
     ]
+
+
+def figure_number(env: BuildEnvironment, page: str, node: Any) -> str:
+    """Return a figure's number on the site, or nothing for any other node."""
+    numbers = env.toc_fignumbers.get(page, {}).get("figure", {})
+    names = node["ids"] if isinstance(node, nodes.figure) else []
+    return ".".join(str(n) for name in names[:1] for n in numbers.get(name, ()))
 
 
 class AdoptPlots(SphinxTransform):

@@ -2,20 +2,16 @@
 
 from collections import Counter
 
+from cell_figures import figure_number
 from docutils import nodes
 from myst_nb.sphinx_ import HideCodeCellNode
 from sphinx.application import Sphinx
 
 
-def figure_name(app: Sphinx, page: str, figure: nodes.Element) -> str:
-    number = app.env.toc_fignumbers[page]["figure"][figure["ids"][0]]
-    return f"Figure {'.'.join(map(str, number))}"
-
-
 def purpose(app: Sphinx, page: str, cell: nodes.Element) -> str:
     after = cell.next_node(descend=False, siblings=True)
-    if isinstance(after, nodes.figure):
-        return figure_name(app, page, after)
+    if number := figure_number(app.env, page, after):
+        return f"Figure {number}"
     while cell.parent and not isinstance(cell, nodes.section):
         cell = cell.parent
     return f"“{cell[0].astext()}”"
@@ -23,8 +19,15 @@ def purpose(app: Sphinx, page: str, cell: nodes.Element) -> str:
 
 def name_folds(app: Sphinx, doctree: nodes.document, page: str) -> None:
     seen: Counter[str] = Counter()
-    for fold in doctree.findall(HideCodeCellNode):
-        name = purpose(app, page, fold.parent)
+    # A fold around a whole cell does not know its parent, so start from the cells.
+    folds = [
+        (cell, child)
+        for cell in doctree.findall(nodes.container)
+        for child in cell.children
+        if isinstance(child, HideCodeCellNode)
+    ]
+    for cell, fold in folds:
+        name = purpose(app, page, cell)
         seen[name] += 1
         name += f", part {seen[name]}" if seen[name] > 1 else ""
         what = "output" if "cell_output" in fold[0]["classes"] else "code"

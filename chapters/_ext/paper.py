@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bs4 import BeautifulSoup
+from cell_figures import figure_number
 from docutils import nodes
 from paper_tables import typeset
 from sphinx import addnodes
@@ -78,13 +79,9 @@ class Panels(SphinxPostTransform):
         for figure in list(self.document.findall(nodes.figure)):
             # LaTeX would count for itself, and differently from the site.
             page = str(self.env.path2doc(str(figure.source)))
-            number = ".".join(
-                map(str, self.env.toc_fignumbers[page]["figure"][figure["ids"][0]])
-            )
-            figure.parent.insert(
-                figure.parent.index(figure),
-                latex(rf"\renewcommand{{\thefigure}}{{{number}}}"),
-            )
+            if number := figure_number(self.env, page, figure):
+                command = latex(rf"\renewcommand{{\thefigure}}{{{number}}}")
+                figure.parent.insert(figure.parent.index(figure), command)
         for citation in list(self.document.findall(nodes.citation)):
             label = rf"\reference{{cite.{citation['docname']}:{citation['ids'][0]}}}"
             entry = nodes.paragraph("", "", latex(label), *citation[-1].children)

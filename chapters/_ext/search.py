@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cell_figures import figure_number
 from docutils import nodes
 from exercises import Fold
-from fold_names import figure_name
 from myst_nb.sphinx_ import HideCodeCellNode
 from sphinx.application import Sphinx
 from sphinx.search.en import js_porter_stemmer
@@ -68,8 +68,8 @@ def describe(
         place = ancestor(node, nodes.section | nodes.admonition)
         if not place or not (text := " ".join(text_of(node).split())):
             continue
-        if isinstance(node, nodes.caption):
-            text = f"{figure_name(app, page, node.parent)}. {text}"
+        if label := figure_number(app.env, page, node.parent):
+            text = f"Figure {label}. {text}"
         bold = map(text_of, node.findall(nodes.strong))
         is_prose = isinstance(node, nodes.paragraph | nodes.definition_list_item)
         yield {

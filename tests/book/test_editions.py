@@ -77,7 +77,7 @@ def test_the_pdf(project):
     for words in ("CONTENTS", "FIGURE 9.1", "EXERCISE 4.1", "SOLUTION", "BIOMETRIKA"):
         assert words in " ".join(text.upper().split())
     assert not RAW.search(text) and "??" not in text and "<Figure" not in text
-    figures = re.findall(r"^Figure ([\d.]+):", text, re.MULTILINE)
+    figures = re.findall(r"Figure\s*([\d.]+):", text)
     pages = (site / f"{page}.html" for page in all_pages())
     html = "".join(page.read_text("utf-8") for page in pages)
     assert figures == re.findall(r'caption-number">Figure ([\d.]+)', html)
