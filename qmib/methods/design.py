@@ -28,7 +28,6 @@ class Design:
     names: list[Hashable]
     centre: Array
     scale: Array
-    y_centre: float
     all_names: list[Hashable]
     left_out: dict[Hashable, str]
 
@@ -68,9 +67,8 @@ def standardise(
     kept = [j for j in range(len(names)) if j not in redundant]
     if redundant:
         Z, centre, scale = Z[:, kept], centre[kept], scale[kept]
-    mean = float(outcome.mean())
     usable = [names[j] for j in kept]
-    return Design(Z, outcome - mean, usable, centre, scale, mean, names, left_out)
+    return Design(Z, outcome - outcome.mean(), usable, centre, scale, names, left_out)
 
 
 def redundant_columns(values: Array) -> dict[int, int | None]:
