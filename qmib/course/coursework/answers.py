@@ -33,30 +33,31 @@ def blank_sheet(code: str) -> str:
     return f"item,answer\nhandout,{code}\n" + "".join(f"{item},\n" for item in ITEMS)
 
 
-def read_answers(file: Path) -> Answers | None:
-    """Return the answers, or None if the file is some other table."""
+def _read_sheet(file: Path) -> Sheet | None:
     lines = read_lines(file, lambda cell: cell.lower() in ("item", "item,answer"))
     rows = list(lines.values())
-    if (
-        rows and "," in rows[0][0]
-    ):  # where commas are decimal, Excel leaves them in a cell
-        rows = [
-            list(filter(None, [*first.split(",", 1), *rest])) for first, *rest in rows
-        ]
+    # Where commas are decimal, Excel opens the blank sheet as a single column.
+    if rows and "," in rows[0][0]:
+        rows = [[*filter(None, [*first.split(",", 1), *rest])] for first, *rest in rows]
     titles = [title.lower() for header in rows[:1] for title in header]
     if not {"item", "answer"} <= set(titles):
         return None
     item, answer = titles.index("item"), titles.index("answer")
     sheet: Sheet = defaultdict(set)
     for row in (row for row in rows[1:] if len(row) > max(item, answer)):
+        name, cells = row[item].lower(), [row[answer]]
         # An answer with commas in it spills into columns that have no heading.
-        beyond = [
-            cell for title, cell in list(zip_longest(titles, row))[answer:] if not title
-        ]
-        spilt = [
-            c for c in beyond if c and (c.isdigit() or row[item].lower() == "shortlist")
-        ]
-        sheet[row[item].lower()] |= {" ".join([row[answer], *spilt]).strip()} - {""}
+        for title, cell in list(zip_longest(titles, row, fillvalue=""))[answer:]:
+            if not title and (cell.isdigit() or name == "shortlist"):
+                cells.append(cell)
+        sheet[name] |= {" ".join(cells).strip()} - {""}
+    return sheet
+
+
+def read_answers(file: Path) -> Answers | None:
+    """Return the answers, or None if the file is some other table."""
+    if (sheet := _read_sheet(file)) is None:
+        return None
     readers: dict[str, Callable[[Sheet], Any]] = {
         "prediction": lambda sheet: _numbers(sheet, NEW_SHOPS),
         "shortlist": _shortlist,

@@ -10,8 +10,8 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from qmib.course.coursework.feedback import Result, feedback
-from qmib.course.coursework.folder import Folder, file_name
-from qmib.course.coursework.returns import collect
+from qmib.course.coursework.folder import Folder, Student, file_name
+from qmib.course.coursework.returns import Return, collect
 from qmib.course.coursework.scoring import PARTS, score, total
 from qmib.course.coursework.summary import summary
 from qmib.template.handout.files import inert_csv, write_whole
@@ -23,28 +23,11 @@ def mark(root: Path, returned: Path) -> list[str]:
     folder = Folder(root)
     students, weights = folder.students(), folder.weights()
     returns, strays = collect(returned, students)
-    results, before = [], folder.first_marked()
-    for each, student in students.items():
-        answers, status, notes = returns[each].verdict()
-        try:
-            key = folder.key(each)
-        except ValueError as error:
-            results.append(Result(student, "no key", [str(error), *notes]))
-            continue
-        if answers is None:
-            results.append(Result(student, status, notes))
-            continue
-        given = answers.prediction, answers.shortlist, answers.interval
-        digest = hashlib.sha256(repr(given).encode()).hexdigest()
-        if before.setdefault(each, digest) != digest:
-            notes.append(
-                "These answers have changed since feedback first showed the truth."
-            )
-        marks = score(key, answers)
-        marks["mark"] = total(marks, weights)
-        results.append(Result(student, status, notes, marks, (key, answers)))
+    before = folder.first_marked()
+    results = [_result(folder, students[i], returns[i], weights) for i in students]
+    lost = [r.student.id for r in results if r.student.id in before and not r.marks]
+    folder.save_first_marked(_note_changes(results, before))
 
-    folder.save_first_marked(before)
     (root / "feedback").mkdir(exist_ok=True)
     jobs = (delayed(feedback)(result, weights) for result in results)
     pages = Parallel(-1 if len(results) > 30 else 1, return_as="generator")(jobs)
@@ -58,9 +41,7 @@ def mark(root: Path, returned: Path) -> list[str]:
     lines = [
         f"{r.student.id} ({r.status}): {' '.join(r.notes)}" for r in results if r.notes
     ]
-    if lost := [
-        r.student.id for r in results if r.student.id in before and not r.marks
-    ]:
+    if lost:
         strays.append(
             f"{listed(lost)} had a mark, and now none. Is every return in {returned}?"
         )
@@ -72,6 +53,35 @@ def mark(root: Path, returned: Path) -> list[str]:
         f"Wrote marks.csv, summary.html and the feedback pages in {root}.",
         *([f"The earlier marks are in {kept}."] if kept else []),
     ]
+
+
+def _result(
+    folder: Folder, student: Student, sent: Return, weights: dict[str, float]
+) -> Result:
+    answers, status, notes = sent.verdict()
+    try:
+        key = folder.key(student.id)
+    except ValueError as error:
+        return Result(student, "no key", [str(error), *notes])
+    if answers is None:
+        return Result(student, status, notes)
+    marks = score(key, answers)
+    marks["mark"] = total(marks, weights)
+    return Result(student, status, notes, marks, (key, answers))
+
+
+def _note_changes(results: list[Result], first: dict[str, str]) -> dict[str, str]:
+    """Flag answers that may have been mended from the feedback. Return every digest."""
+    for result in results:
+        if result.work:
+            answers = result.work[1]
+            given = answers.prediction, answers.shortlist, answers.interval
+            digest = hashlib.sha256(repr(given).encode()).hexdigest()
+            if first.setdefault(result.student.id, digest) != digest:
+                result.notes.append(
+                    "These answers have changed since feedback first showed the truth."
+                )
+    return first
 
 
 def _gradebook(results: list[Result]) -> bytes:
