@@ -33,7 +33,19 @@ def test_the_same_class_however_it_was_saved(tmp_path, text, encoding):
 
 
 def test_every_id_is_text(tmp_path):
-    ids = ["007", "7", "NA", "1.0", "=1+1", "../x", "1e5", "TRUE", "AB 123", "id", "9"]
+    ids = [
+        "007",
+        "7",
+        "NA",
+        "1.0",
+        "=1+1",
+        "../x",
+        "1e5",
+        "TRUE",
+        "AB 123",
+        "id",
+        "jsmith",
+    ]
     names, notes = read(tmp_path, "\n".join(["ID", *ids]))
     assert list(names) == ids and notes == ["The ids are from the column 'ID'."]
 
@@ -46,6 +58,7 @@ def test_a_row_without_an_id_is_reported(tmp_path):
 def test_names_can_be_ids_and_a_course_is_not_one(tmp_path):
     ids = ["Mary Jane Smith", "Total", "van der Berg"]
     assert list(read(tmp_path, "\n".join(["id", *ids]))[0]) == ids
+    assert "Bo Wu" in read(tmp_path, "id,name\n1,A\n2,B\nBo Wu,C")[0]
     text = "Course ID,Student Number,Tutor name\nEC1,01,X\nEC1,02,X\n,2 students,"
     assert read(tmp_path, text)[0] == {"01": "", "02": ""}
 

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from qmib.course.coursework.sheets import read_lines
+from qmib.course.coursework.sheets import Lines, read_lines
 from qmib.template.phrases import listed
 
 ID = re.compile(
@@ -15,6 +15,7 @@ ID = re.compile(
 NAME = re.compile(
     r"student|(first|given|fore|last|family|sur|full|student)?[ _-]?name", re.IGNORECASE
 )
+TOTAL = re.compile(r"(total|count)s?:?", re.IGNORECASE)
 MAX_STUDENTS = 5_000
 
 
@@ -41,7 +42,8 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
         n: re.sub(r'^="(.*)"$', r"\1", "".join(rows[n][place : place + 1]))
         for n in rows
     }
-    footer, notes = _footer(ids), [f"The ids are from the column {header[place]!r}."]
+    footer = _footer(ids, rows)
+    notes = [f"The ids are from the column {header[place]!r}."]
     for number, cells in rows.items():
         if any(cells[len(header) :]):
             raise ValueError(
@@ -57,8 +59,7 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
         if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", student):
             raise ValueError(
                 f"A spreadsheet has rounded the id in row {number} to {student}. "
-                "Export "
-                "the list again, and do not open it first."
+                "Export the list again, and do not open it first."
             )
         name, first = _names(header, cells), seen.setdefault(student.casefold(), number)
         if first != number and names.get(student) != name:
@@ -69,16 +70,17 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
     return names, notes
 
 
-def _footer(ids: dict[int, str]) -> list[int]:
-    """Return the last rows, if they are words under a column that is mostly codes."""
+def _footer(ids: dict[int, str], rows: Lines) -> list[int]:
+    """Return the last rows, if they are totals or lone phrases, unlike most others."""
 
-    def is_code(number: int) -> bool:
-        return " " not in ids[number] and not ids[number].rstrip(":").isalpha()
+    def is_remark(number: int) -> bool:
+        is_alone = sum(map(bool, rows[number])) == 1
+        return bool(TOTAL.fullmatch(ids[number])) or (is_alone and " " in ids[number])
 
     filled = [number for number in ids if ids[number]]
-    if sum(map(is_code, filled)) < len(filled) / 2:
+    if sum(map(is_remark, filled)) > len(filled) / 2:
         return []
-    return list(takewhile(lambda number: not is_code(number), reversed(filled)))
+    return list(takewhile(is_remark, reversed(filled)))
 
 
 def _id_place(header: list[str], wanted: re.Pattern[str]) -> int:
