@@ -20,7 +20,10 @@ def part(cell: nodes.Element, kind: str) -> nodes.Element | None:
 
 
 def statements(code: str) -> list[ast.stmt]:
-    return ast.parse(TransformerManager().transform_cell(code)).body
+    try:
+        return ast.parse(TransformerManager().transform_cell(code)).body
+    except SyntaxError:  # a page may show a mistake on purpose
+        return []
 
 
 def defines(code: list[ast.stmt], wanted: set[str], mentioned: set[str]) -> bool:
