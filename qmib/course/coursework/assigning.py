@@ -47,8 +47,8 @@ def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
             if known.get(student.id, student).digest != student.digest:
                 lines.append(
                     f"{student.id!r} lacks a handout or a key, and the secret now "
-                    "draws "
-                    "another table than theirs. Restore your copy of the folder."
+                    "draws another table than theirs. Restore your copy of the "
+                    "folder."
                 )
                 continue
             if not folder.key_file(student.id).exists():
@@ -89,7 +89,6 @@ def _refuse_lookalikes(names: Mapping[str, str], known: Mapping[str, Student]) -
         for twin in (old[mark] for mark in marks(each, names[each]) if mark in old):
             raise ValueError(
                 f"The list has {each!r} where the class has {twin!r}. Check the "
-                "column of "
-                "ids, and that no spreadsheet has changed them. If these are two "
-                "people, list both."
+                "column of ids, and that no spreadsheet has changed them. If these "
+                "are two people, list both."
             )

@@ -68,8 +68,7 @@ class Folder:
         if taken := [name for name in ours if (self.root / name).exists()]:
             raise ValueError(
                 f"{self.root} holds {joined(taken)}, but no private/class.json. Put "
-                "that "
-                "back, or choose a new folder."
+                "that back, or choose a new folder."
             )
         self.secret.parent.mkdir(mode=0o700, parents=True)
         (self.secret.parent / ".gitignore").write_bytes(b"*\n")

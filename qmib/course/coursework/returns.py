@@ -145,4 +145,5 @@ def _examine(
         else:
             yield path, None
     except Exception as error:  # a damaged file can fail in any way, and stops no one
-        yield path, f"It cannot be read. {str(error)[:300]}"
+        cause = str(error).replace(f"file{ending}", "It")[:300]
+        yield path, f"It cannot be read. {cause}"
