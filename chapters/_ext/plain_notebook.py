@@ -13,6 +13,8 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 from nbformat import NotebookNode, v4
 
+from qmib.template.handout.files import KERNEL
+
 Linker = Callable[[str], str | None]
 PLACE = "cell-index-"  # starts the class that gives a cell's place in its notebook
 SOLUTION = (
@@ -21,7 +23,6 @@ SOLUTION = (
 )
 # Jupyter unfolds a cell's output when it runs, so Run All would give the answers away.
 QUIET = "%%capture\n"
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 class Markdown(MarkdownConverter):
