@@ -60,7 +60,7 @@ slides: book
 	$(BIN)/python -m scripts.slides
 
 fixtures: $(READY)
-	$(BIN)/python -m qmib.cli fixtures $(if $(SEED),--seed="$$SEED")
+	$(BIN)/python -m qmib fixtures $(if $(SEED),--seed="$$SEED")
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -25,7 +25,7 @@ def run() -> None:
         book, first = Path(folder, "now"), Path(folder, "first")
         new_project(book)
         cold, unchanged = build(book), build(book)
-        with (book / "qmib/template/reporting/report.py").open(
+        with (book / "qmib/workflow/report/report.py").open(
             "a", encoding="utf-8"
         ) as file:
             file.write("# An edit.\n")

@@ -7,10 +7,14 @@ from .data import (
     load_world as load_world,
 )
 from .figures import plot_double_ranking as plot_double_ranking
+from .files.reading import read_table as read_table
 from .inference.conditional import lasso_inference as lasso_inference
 from .inference.covariance import covariance_test as covariance_test
 from .inference.double_ranking import double_ranking as double_ranking
-from .inference.effect import Effect as Effect, double_selection as double_selection
+from .inference.double_selection import (
+    Effect as Effect,
+    double_selection as double_selection,
+)
 from .inference.first_spurious import (
     first_spurious as first_spurious,
     predicted_rank as predicted_rank,
@@ -26,6 +30,7 @@ from .inference.stability import (
     Stability as Stability,
     stability_selection as stability_selection,
 )
+from .messages.errors import InputError as InputError
 from .methods.paths import (
     SelectionPath as SelectionPath,
     entry_order as entry_order,
@@ -43,10 +48,9 @@ from .methods.validation import (
     CrossValidation as CrossValidation,
     cross_validate as cross_validate,
 )
-from .template.analysing.analysis import Analysis as Analysis
-from .template.notebook import load_ipython_extension as load_ipython_extension
-from .template.preparing.table import Prepared as Prepared, prepare as prepare
-from .template.reading.table import read_table as read_table
-from .template.reporting.report import Report as Report
-from .template.settings import report_from as report_from
+from .workflow.analysing.analysis import Analysis as Analysis
+from .workflow.my_data_notebook import load_ipython_extension as load_ipython_extension
+from .workflow.preparing.prepare import Prepared as Prepared, prepare as prepare
+from .workflow.report.report import Report as Report
+from .workflow.settings import report_from as report_from
 from .worlds import World as World, draw_world as draw_world

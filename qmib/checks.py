@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from qmib.messages.errors import InputError
+
 Array = NDArray[Any]
 Predictors: TypeAlias = pd.DataFrame | ArrayLike
 Column: TypeAlias = pd.Series | ArrayLike
@@ -18,21 +20,21 @@ def check_data(X: Predictors, y: Column) -> tuple[Array, Array, list[Hashable]]:
     The columns of an array are named ``x0``, ``x1`` and so on.
     """
     if np.ndim(X) != 2:
-        raise ValueError(f"X must be a table of rows and columns, not {np.ndim(X)}-D.")
+        raise InputError(f"X must be a table of rows and columns, not {np.ndim(X)}-D.")
     if np.ndim(y) != 1:
-        raise ValueError(
+        raise InputError(
             f"The outcome must be one column, but has shape {np.shape(y)}."
         )
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
     outcome = y if isinstance(y, pd.Series) else pd.Series(y)
     check_rows(X, y, "the outcome")
     if len(frame) < 3:
-        raise ValueError(f"At least 3 rows are needed, but X has {len(frame)}.")
+        raise InputError(f"At least 3 rows are needed, but X has {len(frame)}.")
     if frame.shape[1] == 0:
-        raise ValueError("X has no columns.")
+        raise InputError("X has no columns.")
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()][0]
-        raise ValueError(f"X has more than one column named {repeated!r}.")
+        raise InputError(f"X has more than one column named {repeated!r}.")
 
     what = "The outcome" + ("" if outcome.name is None else f" {outcome.name!r}")
     values = frame.to_numpy()
@@ -41,7 +43,7 @@ def check_data(X: Predictors, y: Column) -> tuple[Array, Array, list[Hashable]]:
         values = np.column_stack(columns)
     response = _numbers(outcome, what)
     if is_constant(response):
-        raise ValueError(f"{what} is constant, so there is nothing to explain.")
+        raise InputError(f"{what} is constant, so there is nothing to explain.")
     return values.astype(float, copy=False), response, frame.columns.tolist()
 
 
@@ -49,10 +51,10 @@ def check_rows(X: Predictors, column: Column, what: str) -> None:
     """Refuse a column whose rows are not those of ``X``."""
     rows, length = np.shape(X)[0], np.shape(column)[0]
     if rows != length:
-        raise ValueError(f"X has {rows} rows but {what} has {length}.")
+        raise InputError(f"X has {rows} rows but {what} has {length}.")
     labelled = isinstance(X, pd.DataFrame) and isinstance(column, pd.Series)
     if labelled and not X.index.equals(column.index):  # type: ignore[union-attr]
-        raise ValueError(
+        raise InputError(
             f"X and {what} have different indexes, so their rows may not match. "
             "Take both from the same table."
         )
@@ -65,7 +67,7 @@ def group_codes(X: Predictors, groups: Column | None) -> Array:
     check_rows(X, groups, "groups")
     codes = pd.factorize(pd.Series(groups))[0]
     if codes.min() < 0:
-        raise ValueError("groups has missing values: every row needs a group.")
+        raise InputError("groups has missing values: every row needs a group.")
     return codes
 
 
@@ -73,14 +75,14 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse a ``value`` that is not one of ``choices``."""
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
+        raise InputError(f"{name} must be one of {listed}, not {value!r}.")
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
     """Refuse a ``value`` that is not a whole number of at least ``least``."""
     whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
     if not whole or value < least:  # type: ignore[operator]
-        raise ValueError(
+        raise InputError(
             f"{name} must be a whole number, {least} or more: got {value!r}."
         )
 
@@ -89,7 +91,7 @@ def check_between(name: str, value: float, low: float, high: float = np.inf) -> 
     """Refuse a ``value`` that is not strictly between ``low`` and ``high``."""
     if not low < value < high:
         limit = "finite" if high == np.inf else f"below {high}"
-        raise ValueError(f"{name} must be above {low} and {limit}, not {value!r}.")
+        raise InputError(f"{name} must be above {low} and {limit}, not {value!r}.")
 
 
 def is_constant(values: Array) -> Array:
@@ -101,14 +103,14 @@ def _numbers(column: pd.Series, what: str) -> Array:
     if column.dtype == object:
         column = column.convert_dtypes()
     if not column.isna().all() and column.dtype.kind not in "biuf":
-        raise ValueError(
+        raise InputError(
             f"{what} is not numeric: it holds text, dates or categories such as "
             f"{column.dropna().iloc[0]!r}. Code it as numbers or leave it out."
         )
     values = column.to_numpy(dtype=float, na_value=np.nan)
     for fault, found in (("missing", np.isnan(values)), ("infinite", np.isinf(values))):
         if found.any():
-            raise ValueError(
+            raise InputError(
                 f"{what} has {fault} values in {found.sum()} of its rows, "
                 f"first at index {column.index[found.argmax()]}."
             )

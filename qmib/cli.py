@@ -6,8 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
-from qmib.template.advice import advising, flag
-from qmib.template.settings import SECTIONS, SETTINGS, make_report
+from qmib.messages.advice import advising, flag
+from qmib.messages.errors import InputError
+from qmib.workflow.settings import SECTIONS, SETTINGS, make_report
 
 EXAMPLES = """\
 examples:
@@ -66,11 +67,11 @@ def add_report(commands: Any) -> None:
 
 
 def run_report(options: argparse.Namespace) -> str:
-    from qmib.template.handout.saving import check_targets, save
+    from qmib.workflow.report.saving import check_targets, save
 
     output, new = options.output.expanduser(), options.predict
     if options.predictions and not new:
-        raise ValueError("--predictions needs --predict, the file of new rows.")
+        raise InputError("--predictions needs --predict, the file of new rows.")
     target = new and (
         options.predictions or output.with_name(f"{output.stem}-predictions.csv")
     )
@@ -84,7 +85,7 @@ def run_report(options: argparse.Namespace) -> str:
 
 
 def run_notebook(options: argparse.Namespace) -> str:
-    from qmib.template.notebook import write_starter
+    from qmib.workflow.my_data_notebook import write_starter
 
     write_starter(options.file)
     return f"Wrote {options.file}. Open it in JupyterLab."
@@ -112,7 +113,3 @@ def main(arguments: list[str] | None = None) -> None:
         parser.exit(130, "qmib: interrupted.\n")
     encoding = sys.stdout.encoding or "utf-8"  # a terminal may lack a name's letters
     print(message.encode(encoding, "backslashreplace").decode(encoding))
-
-
-if __name__ == "__main__":
-    main()

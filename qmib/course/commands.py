@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from qmib.messages.errors import InputError
 from qmib.worlds import DEFAULT_SEED
 
 
@@ -19,7 +20,7 @@ def run_fixtures(options: Namespace) -> str:
     from qmib.course.project import INSTALLED
 
     if INSTALLED:
-        raise ValueError(
+        raise InputError(
             "This qmib is an installed copy. Use a project's 'make fixtures'."
         )
     write_fixture(options.seed)

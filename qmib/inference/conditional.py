@@ -8,6 +8,7 @@ import pandas as pd
 from qmib.checks import Column, Predictors, check_between
 from qmib.inference.least_squares import noise_level, spare_rows
 from qmib.inference.truncated import invert, upper_tail
+from qmib.messages.errors import InputError
 from qmib.methods.design import make_design
 from qmib.methods.paths import lasso_signs
 
@@ -61,7 +62,7 @@ def lasso_inference(
     below = np.where(drift > 0, room, -np.inf).max(axis=0)
     above = np.where(drift < 0, room, np.inf).min(axis=0)
     if np.minimum(-below, above).min() < 1e-6:
-        raise ValueError(
+        raise InputError(
             f"lam = {lam} is at a knot of the path, where a variable enters or leaves "
             "and the intervals are unbounded. Fix lam without looking at the outcome."
         )

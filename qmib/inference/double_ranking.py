@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_count
+from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, Design, make_design
 from qmib.methods.penalised import fit
 from qmib.methods.walk import METHODS, walk_design
@@ -43,7 +44,7 @@ def double_ranking(
     design = make_design(X, y)
     n, p = design.Z.shape
     if p == 0:
-        raise ValueError("Every column of X is constant, so there is nothing to rank.")
+        raise InputError("Every column of X is constant, so there is nothing to rank.")
     size, least_squares = _second_opinion(design)
     if shortlist is None:
         passed = (

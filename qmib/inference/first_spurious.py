@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, check_between, check_choice, check_count
+from qmib.messages.errors import InputError
 from qmib.methods.replicates import replicate
 from qmib.methods.walk import METHODS, Moments, walk
 
@@ -69,18 +70,18 @@ def first_spurious(
     methods = [methods] if isinstance(methods, str) else list(methods)
     _check_sizes(n, p, sparsities)
     if n * p > MAX_ENTRIES:
-        raise ValueError(f"n times p is {n * p:,}; the limit is {MAX_ENTRIES:,}.")
+        raise InputError(f"n times p is {n * p:,}; the limit is {MAX_ENTRIES:,}.")
     if not sparsities or not methods:
-        raise ValueError("Give at least one value in sparsities, and one in methods.")
+        raise InputError("Give at least one value in sparsities, and one in methods.")
     for method in methods:
         check_choice("Each of methods", method, METHODS)
     check_choice("design", design, ("gaussian", "signs"))
     effect = 100 * math.sqrt(2 * math.log(p)) if effect is None else effect
     check_between("effect", effect, 0)
     if not 0 <= noise < math.inf:
-        raise ValueError(f"noise must be 0 or more and finite, not {noise!r}.")
+        raise InputError(f"noise must be 0 or more and finite, not {noise!r}.")
     if not 0 <= correlation < 1 or (correlation and design != "gaussian"):
-        raise ValueError("correlation must be in [0, 1), and needs a Gaussian design.")
+        raise InputError("correlation must be in [0, 1), and needs a Gaussian design.")
 
     draw = partial(draw_design, n=n, p=p, design=design, correlation=correlation)
 
@@ -157,4 +158,4 @@ def _check_sizes(n: int, p: int, sparsities: list[int]) -> None:
     for k in sparsities:
         check_count("k", k, least=0)
         if k >= p:
-            raise ValueError(f"k = {k} leaves no noise variable among p = {p} columns.")
+            raise InputError(f"k = {k} leaves no noise variable among p = {p} columns.")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, Column, Predictors, check_between, check_count
+from qmib.messages.errors import InputError
 from qmib.methods.design import Design, make_design
 from qmib.methods.penalised import coefficient_path
 
@@ -69,25 +70,25 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
 def _check_that_they_apply(design: Design, fdr: float) -> None:
     n, p = design.Z.shape
     if n <= 2 * p:
-        raise ValueError(
+        raise InputError(
             f"Knockoffs need more than twice as many rows as columns: at least "
             f"{2 * p + 1} rows for these {p} columns, and there are {n}. Try "
             "stability_selection."
         )
     if p * fdr < 1:
-        raise ValueError(
+        raise InputError(
             f"At fdr={fdr:g}, knockoffs select at least {math.ceil(1 / fdr)} variables "
             f"or none, and there are only {p}. Test them by least squares."
         )
     if len(np.unique(design.y)) == 2:
-        raise ValueError(
+        raise InputError(
             "These knockoffs assume normal errors, which an outcome with two values "
             "cannot have."
         )
     values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
     if values[0] < LEAST_EIGENVALUE:
         tied = [design.names[j] for j in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-3)]
-        raise ValueError(
+        raise InputError(
             f"Columns {tied} are collinear, so no knockoff can differ from them. Leave "
             "one of them out."
         )

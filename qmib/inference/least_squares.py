@@ -12,6 +12,7 @@ from qmib.checks import (
     check_data,
     group_codes,
 )
+from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, PERFECT, Design, standardise
 
 
@@ -36,7 +37,7 @@ def least_squares(
     U, d, Vt = np.linalg.svd(np.c_[np.ones(n), design.Z], full_matrices=False)
     keep = d > COLLINEAR * d[0]
     if keep.sum() >= n:
-        raise ValueError(
+        raise InputError(
             f"{n} rows are too few to estimate {len(design.names)} slopes."
         )
     U, to_slopes = U[:, keep], (Vt[keep].T / d[keep])[1:]
@@ -62,7 +63,7 @@ def _jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Arr
     """Return each slope's variance over fits that omit one cluster, by algebra."""
     count = codes.max() + 1
     if count < 2:
-        raise ValueError("Clustered standard errors need at least 2 clusters.")
+        raise InputError("Clustered standard errors need at least 2 clusters.")
     total = np.zeros(len(to_slopes))
     for rows in pd.Series(codes).groupby(codes).indices.values():
         left, root, right = np.linalg.svd(U[rows], full_matrices=False)
@@ -91,7 +92,7 @@ def noise_level(design: Design, sigma: float | None) -> float:
     if (spare := spare_rows(design)) < 1 or length <= PERFECT * np.linalg.norm(
         design.y
     ):
-        raise ValueError(
+        raise InputError(
             f"sigma cannot be estimated, because {p} columns fit these {n} rows "
             "perfectly. Pass sigma=, the standard deviation of the errors."
         )

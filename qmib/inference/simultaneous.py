@@ -9,6 +9,7 @@ from scipy import stats
 
 from qmib.checks import Column, Predictors, check_between, check_count
 from qmib.inference.least_squares import noise_level, spare_rows
+from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, make_design
 
 MAX_SIMULATED = 12  # 12 columns have 24,576 coefficients over all their submodels
@@ -84,12 +85,12 @@ def simultaneous_intervals(
     for name in selected:
         if name not in design.names:
             reason = design.left_out.get(name, "not a column of X")
-            raise ValueError(f"{name!r} cannot be in the model: {reason}.")
+            raise InputError(f"{name!r} cannot be in the model: {reason}.")
     active = [design.names.index(name) for name in selected]
     if active and np.linalg.matrix_rank(design.Z[:, active], rtol=COLLINEAR) < len(
         active
     ):
-        raise ValueError("The selected columns are collinear, so have no unique fit.")
+        raise InputError("The selected columns are collinear, so have no unique fit.")
     noise = noise_level(design, sigma)
     if constant is None:
         df = spare_rows(design) if sigma is None else np.inf

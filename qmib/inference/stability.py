@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Column, Predictors, check_count, group_codes
+from qmib.messages.errors import InputError
 from qmib.methods.design import make_design, standardise
 from qmib.methods.resampling import half_samples
 from qmib.methods.walk import walk_design
@@ -73,11 +74,11 @@ def stability_selection(
     check_count("q", q)
     check_count("subsamples", subsamples)
     if not 0.5 < threshold <= 1:
-        raise ValueError(f"threshold must be above 0.5 and at most 1, not {threshold}.")
+        raise InputError(f"threshold must be above 0.5 and at most 1, not {threshold}.")
     whole = make_design(X, y)
     p = len(whole.names)
     if q > p:
-        raise ValueError(f"q = {q} is more than the {p} usable columns.")
+        raise InputError(f"q = {q} is more than the {p} usable columns.")
     codes = group_codes(X, groups)
     counts = np.zeros((q, p))
     for sample in half_samples(whole.Z, whole.y, codes, subsamples, seed):

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
 from qmib.checks import Array, check_count
+from qmib.messages.errors import InputError
 
 Folds = list[tuple[Array, Array]]
 
@@ -24,12 +25,12 @@ def make_folds(
     rows = np.arange(len(y))
     folds = [(rows[a], rows[b]) for a, b in check_cv(cv).split(values, y, groups)]
     if not folds or separate_folds(folds) <= 1:
-        raise ValueError("A standard error needs at least 2 folds.")
+        raise InputError("A standard error needs at least 2 folds.")
     for number, (train, test) in enumerate(folds, 1):
         if not len(train) or not len(test):
-            raise ValueError(f"Fold {number} has no rows to train on, or none to test.")
+            raise InputError(f"Fold {number} has no rows to train on, or none to test.")
         if classes and np.ptp(y[train]) == 0:
-            raise ValueError(
+            raise InputError(
                 f"Every training row of fold {number} has the outcome {y[train[0]]:g}, "
                 "but a logistic model needs both classes. Give cv a number of folds."
             )
@@ -41,7 +42,7 @@ def with_both_classes(y: Array, groups: Array | None, count: int, seed: int) -> 
     codes = np.arange(len(y)) if groups is None else groups
     has_0, has_1 = (np.bincount(codes, y == value) > 0 for value in (0, 1))
     if (count := min(count, has_0.sum(), has_1.sum())) < 2:
-        raise ValueError(
+        raise InputError(
             f"Only one {'row' if groups is None else 'group'} has the outcome "
             f"{int(has_1.sum() < 2)}, and cross-validation needs two of each class."
         )

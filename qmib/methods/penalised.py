@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qmib.checks import Array, Column, Predictors, check_between, check_data
+from qmib.messages.errors import InputError
 from qmib.methods.engine.basis import Span
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.engine.recipe import Problem, Recipe
@@ -151,5 +152,5 @@ def falling(lambdas: ArrayLike) -> Array:
     """Check a grid of λ, and sort it from the largest down."""
     grid = np.unique(np.asarray(lambdas, dtype=float))[::-1]
     if not len(grid) or not (np.isfinite(grid) & (grid > 0)).all():
-        raise ValueError("lambdas must be one or more finite numbers above 0.")
+        raise InputError("lambdas must be one or more finite numbers above 0.")
     return grid.copy()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qmib.checks import Array, Column, Predictors, check_choice
+from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, break_tie, make_design
 
 CRITERIA = "aic", "bic", "aicc"
@@ -110,7 +111,7 @@ class _Model:
         new = self.remainders[j]
         length = math.sqrt(new @ new)
         if length < COLLINEAR:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.design.names[j]!r} is a linear combination of earlier "
                 "columns in these rows, so the full model has no unique fit. "
                 "Leave it out, or select forward."
@@ -153,13 +154,13 @@ def _full(design: Design, criterion: str) -> _Model:
     needed = p + (4 if criterion == "aicc" else 2)
     distinct = len(np.unique(np.column_stack([design.Z, design.y]), axis=0))
     if n < needed or distinct < p + 2:
-        raise ValueError(
+        raise InputError(
             f"Too few rows for backward selection: the full model with {p} predictors "
             f"needs {needed}, and there are {n} ({distinct} distinct). Select forward."
         )
     model = _Model(design, list(range(p)))
     if model.rss <= PERFECT**2:
-        raise ValueError(
+        raise InputError(
             "The full model fits the outcome perfectly, so the criterion is undefined. "
             "Is the outcome computed from the predictors?"
         )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qmib.checks import Array, Column, Predictors, check_choice
+from qmib.messages.errors import InputError
 from qmib.methods.design import make_design
 from qmib.methods.stepwise import CRITERIA, Selection, price
 
@@ -25,7 +26,7 @@ def best_subset(X: Predictors, y: Column, criterion: str = "aicc") -> Selection:
     design = make_design(X, y)
     n, p = design.Z.shape
     if p > MOST_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"{p} predictors have too many subsets to try: the limit is "
             f"{MOST_COLUMNS}. Use stepwise, or the lasso with refit=True."
         )

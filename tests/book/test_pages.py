@@ -43,8 +43,8 @@ def test_a_page_is_cached_on_every_routine_that_it_names(site, page):
     modules = {item.__module__.replace(".", "/") + ".py" for item in named}
     assert modules <= files_read(page)
     assert ("plotstyle.py" in files_read(page)) >= ("plotstyle" in code)
-    uses_template = any("/template/" in name for name in modules)
-    assert uses_template == any("/template/" in name for name in files_read(page))
+    uses_workflow = any("/workflow/" in name for name in modules)
+    assert uses_workflow == any("/workflow/" in name for name in files_read(page))
 
 
 @pytest.mark.parametrize("page", PAGES)

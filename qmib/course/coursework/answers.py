@@ -10,8 +10,9 @@ from typing import Any
 
 from qmib.course.coursework.sheets import read_lines
 from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, TREATMENT
-from qmib.template.phrases import joined
-from qmib.template.reading.numerals import parse
+from qmib.files.numerals import parse
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import joined
 
 ITEMS = "shortlist", "lower", "upper", *NEW_SHOPS
 NOT_NAMES = {TREATMENT, "intercept", "const", "none", "and"}
@@ -74,9 +75,9 @@ def read_answers(file: Path) -> Answers | None:
 
 def _cells(sheet: Sheet, items: list[str]) -> list[str]:
     if absent := [item for item in items if not sheet[item]]:
-        raise ValueError(f"there is no answer for {joined(absent, 3)}")
+        raise InputError(f"there is no answer for {joined(absent, 3)}")
     if doubled := [item for item in items if len(sheet[item]) > 1]:
-        raise ValueError(f"there are two answers for {joined(doubled, 3)}")
+        raise InputError(f"there are two answers for {joined(doubled, 3)}")
     return [cell for item in items for cell in sheet[item]]
 
 
@@ -86,23 +87,23 @@ def _numbers(sheet: Sheet, items: list[str]) -> list[float]:
         # No sound answer reaches a thousand, so a comma is a decimal mark.
         found = None if " " in cell else parse(cell.replace(",", "."), ".")
         if not found or found.tail or not abs(found.value) < 1e100:
-            raise ValueError(f"{item} is {cell[:40]!r}, which is not one finite number")
+            raise InputError(f"{item} is {cell[:40]!r}, which is not one finite number")
         values.append(round(found.value, 4))  # so that a copy saved by Excel agrees
     return values
 
 
 def _shortlist(sheet: Sheet) -> list[str]:
     if not sheet["shortlist"]:
-        raise ValueError("it is blank. An empty list is written as none")
+        raise InputError("it is blank. An empty list is written as none")
     words = set(re.findall(r"\w+", " ".join(sheet["shortlist"]).lower())) - NOT_NAMES
     names = {re.sub(r"^x(\d)$", r"x0\1", word) for word in words}
     if unknown := sorted(name[:40] for name in names.difference(CANDIDATES)):
-        raise ValueError(f"no candidate is called {joined(unknown, 3)}")
+        raise InputError(f"no candidate is called {joined(unknown, 3)}")
     return sorted(names)
 
 
 def _interval(sheet: Sheet) -> tuple[float, float]:
     lower, upper = _numbers(sheet, ["lower", "upper"])
     if lower > upper:
-        raise ValueError(f"lower, {lower:g}, is above upper, {upper:g}")
+        raise InputError(f"lower, {lower:g}, is above upper, {upper:g}")
     return lower, upper

@@ -13,8 +13,9 @@ from qmib.course.coursework.pack import as_csv, pack
 from qmib.course.coursework.roster import read_roster
 from qmib.course.coursework.scoring import Key, make_key
 from qmib.course.coursework.task import draw_task, signature
-from qmib.template.handout.files import write_whole
-from qmib.template.phrases import counted, listed
+from qmib.files.writing import write_whole
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted, listed
 
 
 def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
@@ -22,7 +23,7 @@ def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
     try:
         names, lines = read_roster(roster, id_column)
     except ValueError as error:
-        raise ValueError(f"In {roster.name}: {error}") from error
+        raise InputError(f"In {roster.name}: {error}") from error
     folder = Folder(root)
     if not folder.register.exists():
         folder.start()
@@ -87,7 +88,7 @@ def _refuse_lookalikes(names: Mapping[str, str], known: Mapping[str, Student]) -
     old = {m: i for i, s in known.items() if i not in names for m in marks(i, s.name)}
     for each in (each for each in names if each not in known):
         for twin in (old[mark] for mark in marks(each, names[each]) if mark in old):
-            raise ValueError(
+            raise InputError(
                 f"The list has {each!r} where the class has {twin!r}. Check the "
                 "column of ids, and that no spreadsheet has changed them. If these "
                 "are two people, list both."

@@ -12,10 +12,10 @@ from qmib.course.coursework.answers import Answers
 from qmib.course.coursework.folder import Student
 from qmib.course.coursework.pack import addressed
 from qmib.course.coursework.scoring import Key
-from qmib.template.handout import as_html
-from qmib.template.handout.document import Part, Table, Text
-from qmib.template.handout.pictures import Lettering, Picture, set_height
-from qmib.template.phrases import counted, joined, number
+from qmib.documents import as_html
+from qmib.documents.parts import Part, Table, Text
+from qmib.documents.pictures import Lettering, Picture, set_height
+from qmib.messages.phrases import counted, joined, number
 
 Work = tuple[Key, Answers]
 

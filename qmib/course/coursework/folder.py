@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from qmib.course.coursework.scoring import PARTS, Key
-from qmib.template.handout.files import write_whole
-from qmib.template.phrases import joined
+from qmib.files.writing import write_whole
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import joined
 
 FORMAT = 1
 FOR_INSTRUCTOR = Path(__file__).with_name("for_instructor")
@@ -66,7 +67,7 @@ class Folder:
         """Make a new class, with a new secret."""
         ours = "private", "handouts", "feedback", "marks.csv", "summary.html"
         if taken := [name for name in ours if (self.root / name).exists()]:
-            raise ValueError(
+            raise InputError(
                 f"{self.root} holds {joined(taken)}, but no private/class.json. Put "
                 "that back, or choose a new folder."
             )
@@ -81,12 +82,12 @@ class Folder:
     def read_secret(self) -> bytes:
         secret = self.secret.read_bytes().strip() if self.secret.exists() else b""
         if not re.fullmatch(b"[0-9a-f]{64}", secret):
-            raise ValueError(f"{self.secret} is missing or damaged. Restore your copy.")
+            raise InputError(f"{self.secret} is missing or damaged. Restore your copy.")
         return secret
 
     def students(self) -> dict[str, Student]:
         if not self.register.exists():
-            raise ValueError(f"{self.root} is not a folder that 'qmib assign' wrote.")
+            raise InputError(f"{self.root} is not a folder that 'qmib assign' wrote.")
         stored = _load(self.register, "students")
         return {entry["id"]: Student(**entry) for entry in stored}
 
@@ -111,10 +112,10 @@ class Folder:
         try:
             weights = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except ValueError as error:
-            raise ValueError(f"{file} cannot be read: {error}.") from None
+            raise InputError(f"{file} cannot be read: {error}.") from None
         sound = all(type(w) in (int, float) and 0 <= w < 1e9 for w in weights.values())
         if set(weights) != set(PARTS) or not sound or not any(weights.values()):
-            raise ValueError(
+            raise InputError(
                 f"{file} must give {joined(PARTS)} a number each, and nothing else. "
                 "None may be negative, and one must be above 0."
             )
@@ -134,5 +135,5 @@ def _load(file: Path, field: str) -> Any:
         if (version := stored["format"]) == FORMAT:
             return stored[field]
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise ValueError(f"{file} is missing or damaged. Restore your copy.") from error
-    raise ValueError(f"{file} has format {version}, not {FORMAT}. Upgrade qmib.")
+        raise InputError(f"{file} is missing or damaged. Restore your copy.") from error
+    raise InputError(f"{file} has format {version}, not {FORMAT}. Upgrade qmib.")

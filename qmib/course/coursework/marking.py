@@ -14,8 +14,8 @@ from qmib.course.coursework.folder import Folder, Student, file_name
 from qmib.course.coursework.returns import Return, collect
 from qmib.course.coursework.scoring import PARTS, score, total
 from qmib.course.coursework.summary import summary
-from qmib.template.handout.files import inert_csv, write_whole
-from qmib.template.phrases import joined, listed
+from qmib.files.writing import inert_csv, write_whole
+from qmib.messages.phrases import joined, listed
 
 
 def mark(root: Path, returned: Path) -> list[str]:

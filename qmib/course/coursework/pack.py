@@ -10,9 +10,9 @@ from qmib.course.coursework.answers import blank_sheet
 from qmib.course.coursework.folder import Student, file_name
 from qmib.course.coursework.scoring import GRACE
 from qmib.course.coursework.task import CANDIDATES, NEW_ROWS, ROWS, SIZES, Task
-from qmib.template.handout import as_html
-from qmib.template.handout.document import Text
-from qmib.template.handout.files import as_notebook
+from qmib.documents import as_html
+from qmib.documents.as_notebook import as_notebook
+from qmib.documents.parts import Text
 
 DATA, NEW = "data.csv", "new.csv"
 BRIEF = f"""\

@@ -13,7 +13,8 @@ from qmib.course.coursework.answers import Answers, read_answers
 from qmib.course.coursework.folder import Student
 from qmib.course.coursework.senders import Senders
 from qmib.course.coursework.sheets import ENDINGS, check_bytes
-from qmib.template.phrases import joined
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import joined
 
 CLUTTER = ".", "~$", "__MACOSX"  # such as Jupyter's checkpoints, and Excel's locks
 Found = tuple[PurePosixPath, Answers | str | None]  # a file's answers, or its fault
@@ -113,7 +114,7 @@ def _files(returned: Path) -> Iterator[Found]:
         with ZipFile(returned) as archive:
             yield from _members(PurePosixPath(), archive)
     else:
-        raise ValueError(f"There is no folder or zip file at {returned}.")
+        raise InputError(f"There is no folder or zip file at {returned}.")
 
 
 def _members(inside: PurePosixPath, archive: ZipFile) -> Iterator[Found]:

@@ -5,7 +5,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from qmib.course.coursework.sheets import Lines, read_lines
-from qmib.template.phrases import listed
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import listed
 
 ID = re.compile(
     r"(?!course|class|module|section|group)(.*[ _-])?id([ _-](number|no\.?))?"
@@ -23,7 +24,7 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
     """Return each student's name by id, and lines that say what was done."""
     wanted = re.compile(re.escape(column), re.IGNORECASE) if column else ID
     if not (lines := read_lines(file, wanted.fullmatch)):
-        raise ValueError(
+        raise InputError(
             f"No column is called {column or 'id'!r}. Rename one, or name it with "
             "--id-column."
         )
@@ -46,7 +47,7 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
     notes = [f"The ids are from the column {header[place]!r}."]
     for number, cells in rows.items():
         if any(cells[len(header) :]):
-            raise ValueError(
+            raise InputError(
                 f"Row {number} has more cells than there are headings. A name with a "
                 "comma needs quotation marks."
             )
@@ -57,16 +58,16 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
             )
             continue
         if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", student):
-            raise ValueError(
+            raise InputError(
                 f"A spreadsheet has rounded the id in row {number} to {student}. "
                 "Export the list again, and do not open it first."
             )
         name, first = _names(header, cells), seen.setdefault(student.casefold(), number)
         if first != number and names.get(student) != name:
-            raise ValueError(f"Rows {first} and {number} share the id {student!r}.")
+            raise InputError(f"Rows {first} and {number} share the id {student!r}.")
         names[student] = name
     if not 0 < len(names) <= MAX_STUDENTS:
-        raise ValueError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {len(names):,}.")
+        raise InputError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {len(names):,}.")
     return names, notes
 
 
@@ -87,7 +88,7 @@ def _id_place(header: list[str], wanted: re.Pattern[str]) -> int:
     found = [title for title in header if wanted.fullmatch(title)]
     found = [title for title in found if title.lower() == "id"] or found
     if len(found) > 1:
-        raise ValueError(f"{listed(found)} could each be the id. Use --id-column.")
+        raise InputError(f"{listed(found)} could each be the id. Use --id-column.")
     return header.index(found[0])
 
 

@@ -11,9 +11,10 @@ from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 
-from qmib.template.advice import advising
-from qmib.template.reading import formats
-from qmib.template.reading.layout import Row
+from qmib.files import formats
+from qmib.files.layout import Row
+from qmib.messages.advice import advising
+from qmib.messages.errors import InputError
 
 ENDINGS = (*formats.TEXT_FILES, *formats.WORKBOOKS)
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000, 200
@@ -24,7 +25,7 @@ Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
 def read_lines(file: Path, is_heading: Heading) -> Lines:
     """Return the rows that are not blank, from the first with the heading, if any."""
     if file.suffix.lower() not in ENDINGS:
-        raise ValueError(f"{file.name} must be saved as CSV or for Excel.")
+        raise InputError(f"{file.name} must be saved as CSV or for Excel.")
     check_bytes(file.stat().st_size)
     formats.check_file(file)
 
@@ -36,16 +37,16 @@ def read_lines(file: Path, is_heading: Heading) -> Lines:
             list(dropwhile(is_before, rows)) for rows in _sheets(file, is_heading)
         ]
     if len(found := [rows for rows in sheets if rows]) > 1:
-        raise ValueError("Several sheets hold such a list. Save one of them as CSV.")
+        raise InputError("Several sheets hold such a list. Save one of them as CSV.")
     rows = [row for rows in found for row in rows if row.filled]
     if rows and rows[-1].number > MAX_ROWS:
-        raise ValueError(f"It has more than {MAX_ROWS:,} rows, which is the limit.")
+        raise InputError(f"It has more than {MAX_ROWS:,} rows, which is the limit.")
     return {row.number: [" ".join(str(c).split()) for c in row.cells] for row in rows}
 
 
 def check_bytes(size: int) -> None:
     if size > MAX_BYTES:
-        raise ValueError(f"It holds more than {MAX_BYTES // 10**6} MB, the limit.")
+        raise InputError(f"It holds more than {MAX_BYTES // 10**6} MB, the limit.")
 
 
 def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterator[Row]]:
@@ -72,7 +73,7 @@ def _workbook(file: Path) -> Iterator[Iterator[Row]]:
         with catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     except (BadZipFile, KeyError) as error:
-        raise ValueError(
+        raise InputError(
             f"{file.name} is damaged, locked or not a workbook."
         ) from error
     with closing(book):

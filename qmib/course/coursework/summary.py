@@ -12,10 +12,10 @@ from plotstyle import CL, label
 from qmib.course.coursework.feedback import Result, Work
 from qmib.course.coursework.scoring import GRACE, miss
 from qmib.course.coursework.task import SIZES
-from qmib.template.handout import as_html
-from qmib.template.handout.document import Part, Text
-from qmib.template.handout.pictures import Lettering, Picture
-from qmib.template.phrases import counted
+from qmib.documents import as_html
+from qmib.documents.parts import Part, Text
+from qmib.documents.pictures import Lettering, Picture
+from qmib.messages.phrases import counted
 
 REACH, WORST = 1.5, 5  # where the axes of intervals and of misses stop
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qmib.checks import Array, check_choice
+from qmib.messages.errors import InputError
 from qmib.methods.design import z_scores
 from qmib.methods.engine.basis import Basis, Span, whiten
 from qmib.methods.engine.exact import penalised_svd
@@ -23,11 +24,11 @@ def mixture(penalty: str, alpha: float | None = None) -> float:
     check_choice("penalty", penalty, PENALTIES)
     if penalty != "elastic_net":
         if alpha is not None:
-            raise ValueError(f"alpha is for the elastic net only, not for {penalty}.")
+            raise InputError(f"alpha is for the elastic net only, not for {penalty}.")
         return float(penalty == "lasso")
     alpha = 0.5 if alpha is None else alpha
     if not 0 <= alpha <= 1:
-        raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}.")
+        raise InputError(f"alpha must be between 0 and 1, not {alpha!r}.")
     return float(alpha)
 
 
@@ -57,7 +58,7 @@ class Recipe:
         check_choice("model", model, LOSSES)
         adaptive = isinstance(weights, str) and weights == "adaptive"
         if not (weights is None or adaptive or hasattr(weights, "items")):
-            raise ValueError(
+            raise InputError(
                 "weights must be 'adaptive', or map each term's name to the weight of "
                 "its penalty, as in {'age': 2}. Rows cannot be weighted."
             )
@@ -72,7 +73,7 @@ class Recipe:
     def check(self, values: Array, y: Array) -> None:
         """Refuse a whole table that the recipe cannot suit. A fold is never refused."""
         if self.model == "logistic" and len(other := y[(y != 0) & (y != 1)]):
-            raise ValueError(
+            raise InputError(
                 "A logistic model needs an outcome of 0 and 1, but this one has "
                 f"{other[0]:g}. Compare it with the value to predict, as in y == 2."
             )
@@ -84,7 +85,7 @@ class Recipe:
             loss = self.loss((Z @ whiten(Z)).T, (y - centre) / unit)
             if loss.is_perfect(unpenalised(loss)):
                 names = [self.terms.names[g] for g in np.flatnonzero(kept)]
-                raise ValueError(
+                raise InputError(
                     f"The kept columns, {names}, already fit the outcome perfectly in "
                     f"these {len(y)} rows, so no other can be judged. Keep fewer, and "
                     "check that none was computed from the outcome."
@@ -176,7 +177,7 @@ class Problem:
                 path[row] = path[row - 1] if same else self._refit(selected[row])
                 yes_or_no = self.recipe.model == "logistic"
                 if yes_or_no and not in_fold and self.loss.is_perfect(path[row]):
-                    raise ValueError(
+                    raise InputError(
                         f"The terms selected at λ = {lam:.3g} separate the two classes "
                         "perfectly, so their refit has no finite coefficients. Use a "
                         "larger λ, or refit=False."

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dgesv, dposv
 
 from qmib.checks import Array
+from qmib.messages.errors import InputError
 from qmib.methods.engine.exact import exact_path
 from qmib.methods.engine.losses import Loss, Point
 from qmib.methods.engine.penalty import TINY, Penalty, Slope
@@ -108,7 +109,7 @@ def _minimise(loss: Loss, penalty: Penalty, lam: float, point: Point) -> Point:
                 break
             entering &= ~backward
         point = _advance(loss, penalty, lam, point, step, slope, outward)
-    raise ValueError(
+    raise InputError(
         f"No minimum was found in {MAX_STEPS} steps. The penalty is too light for "
         "columns that are so nearly collinear: raise lam, or leave some out."
     )

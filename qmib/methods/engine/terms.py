@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, as_list
+from qmib.messages.errors import InputError
 
 Members: TypeAlias = Mapping[Hashable, Sequence[Hashable]]
 Weights: TypeAlias = Mapping[Hashable, float] | pd.Series
@@ -44,23 +45,23 @@ class Terms:
                 whole = (
                     f" Weight the whole term, {owner[name]!r}." if name in owner else ""
                 )
-                raise ValueError(f"weights names {name!r}, which is not a term.{whole}")
+                raise InputError(f"weights names {name!r}, which is not a term.{whole}")
             if not isinstance(value, Real) or not float(value) >= 0:
-                raise ValueError(
+                raise InputError(
                     f"The weight of {name!r} must be 0 or more, not {value!r}."
                 )
             weight[place[name]] = value
         kept = as_list(keep)
         for name in kept:
             if name not in place and name not in owner:
-                raise ValueError(
+                raise InputError(
                     f"keep names {name!r}, which is not a column or a term."
                 )
             term = name if name in place else owner[name]
             if term not in kept and any(
                 owner[c] == term and c not in kept for c in owner
             ):
-                raise ValueError(
+                raise InputError(
                     f"keep names {name!r}, which is only part of the term {term!r}. "
                     "Keep the whole term, or take that column out of it."
                 )
@@ -71,7 +72,7 @@ class Terms:
 def _owners(columns: list[Hashable], members: Members) -> dict[Hashable, Hashable]:
     """Map each column to the name of its term."""
     if not isinstance(members, Mapping):
-        raise ValueError(
+        raise InputError(
             "terms must map each name to its columns, as in "
             "{'region': ['region=North', 'region=South']}."
         )
@@ -79,16 +80,16 @@ def _owners(columns: list[Hashable], members: Members) -> dict[Hashable, Hashabl
     claimed = set()
     for term, listed in members.items():
         if not (own := as_list(listed)):
-            raise ValueError(f"The term {term!r} has no columns.")
+            raise InputError(f"The term {term!r} has no columns.")
         if term in owner and term not in own:
-            raise ValueError(f"The term {term!r} has the name of a column outside it.")
+            raise InputError(f"The term {term!r} has the name of a column outside it.")
         for column in own:
             if column not in owner:
-                raise ValueError(
+                raise InputError(
                     f"The term {term!r} lists {column!r}, which is not in X."
                 )
             if column in claimed:
-                raise ValueError(f"Column {column!r} is listed twice in terms.")
+                raise InputError(f"Column {column!r} is listed twice in terms.")
             claimed.add(column)
             owner[column] = term
     return owner

@@ -1,0 +1,3 @@
+from qmib.cli import main
+
+main()

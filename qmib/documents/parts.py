@@ -1,0 +1,23 @@
+"""What a document is made of."""
+
+from typing import NamedTuple
+
+from qmib.documents.pictures import Picture
+
+
+class Text(NamedTuple):
+    """Its ``role`` is title, subtitle, heading, answer, paragraph, item or code."""
+
+    role: str
+    text: str
+
+
+class Table(NamedTuple):
+    """The first row is the header. The first ``words`` columns are not numbers."""
+
+    caption: str
+    rows: list[list[str]]
+    words: int = 1
+
+
+Part = Text | Table | Picture

@@ -1,0 +1,1 @@
+"""What ``qmib`` says to its reader: errors, the advice that mends them, and phrases."""

@@ -1,0 +1,99 @@
+"""A reader's mistake, or a question that only they can answer, with what settles it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+from qmib.messages.advice import PLACE, Settings, advise, advising, merged
+
+Result = TypeVar("Result")
+
+
+class Question(NamedTuple):
+    """What was ``seen``, and the ``remedies``: the settings for each way to read it.
+
+    A remedy's key starts a sentence, as in "If it is a code". The likeliest is first.
+    """
+
+    seen: str
+    remedies: Mapping[str, Settings] = {}
+
+    def __str__(self) -> str:
+        ways = (f"{when}, use {advise(**how)}." for when, how in self.remedies.items())
+        return " ".join([self.seen, *ways])
+
+
+class InputError(ValueError):
+    """The input cannot be used as it is. Any other error is a fault of ``qmib``.
+
+    Attributes:
+        questions: Each problem, as what was ``seen`` and the ``remedies`` for it.
+        remedy: The settings that give each question its first answer. A list in them
+            is to be added to the one in force.
+    """
+
+    def __init__(self, *problems: str | Question) -> None:
+        self.questions = [
+            Question(each) if isinstance(each, str) else _open_here(each)
+            for each in problems
+        ]
+        firsts = [next(iter(q.remedies.values())) for q in self.questions if q.remedies]
+        self.remedy: Settings = reduce(merged, firsts, {})
+        lines = list(map(str, self.questions))
+        if len(lines) > 1:
+            lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+            lines.insert(0, f"There are {len(lines)} things to settle.")
+        if len(firsts) > 1:
+            lines.append(f"For the first answer to each, use {advise(**self.remedy)}.")
+        super().__init__("\n".join(lines))
+
+
+class NoSuchFile(InputError, FileNotFoundError):
+    """A mistyped path is the reader's mistake, and also Python's usual error."""
+
+
+def _open_here(question: Question) -> Question:
+    """Drop the remedies that cannot be followed where the reader is."""
+    barred = set(PLACE.get().barred)
+    left = {w: how for w, how in question.remedies.items() if barred.isdisjoint(how)}
+    if question.remedies and not left:
+        return Question(f"{question.seen} Use a cleaned copy of the file.")
+    return Question(question.seen, left)
+
+
+def asking_once(step: Callable[[Settings], Result], settings: Settings) -> Result:
+    """Run ``step``, and if it has questions, raise them all in one error.
+
+    Later questions are found by supposing the first answer to each earlier one.
+    """
+    questions: list[Question] = []
+    tried = [settings]
+    while True:
+        try:
+            with advising(**tried[-1]):
+                result = step(tried[-1])
+            break
+        except NoSuchFile:
+            raise
+        except InputError as error:
+            questions += [each for each in error.questions if each not in questions]
+            if (following := merged(tried[-1], error.remedy)) in tried:
+                break
+            tried.append(following)
+    if questions:
+        with advising(**settings):
+            raise InputError(*questions)
+    return result
+
+
+@contextmanager
+def readers_files() -> Iterator[None]:
+    """Within this block, a file that cannot be reached is the reader's to mend."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            raise
+        name = error.filename2 or error.filename
+        raise InputError(f"Cannot use {name}: {error.strerror}.") from error

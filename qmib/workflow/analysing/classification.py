@@ -1,0 +1,47 @@
+"""How well held-out probabilities rank the rows, and whether they can be believed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import rankdata
+
+from qmib.checks import Array
+from qmib.workflow.analysing.tuning import Tuning
+
+BANDS, ROWS_IN_A_BAND = 5, 20
+
+
+@dataclass(frozen=True)
+class Classification:
+    """The held-out scores of a yes/no model. Its log loss is in :class:`Gain`.
+
+    Attributes:
+        auc: The chance that a yes is given a higher probability than a no.
+        calibration: For bands of rows, from the least likely up: how many ``rows``,
+            their mean ``predicted`` probability, and the share ``observed``.
+    """
+
+    auc: float
+    calibration: pd.DataFrame = field(repr=False)
+
+
+def classify(y: Array, tuning: Tuning) -> Classification:
+    # Rows are compared only within a fold, as each fold has its own intercept.
+    right = pairs = 0.0
+    for fitted, folds in zip(tuning.held_out, tuning.shuffles, strict=True):
+        for test in (test for _, test in folds if not np.isnan(fitted[test[0]])):
+            yes = y[test].sum()
+            right += rankdata(fitted[test]) @ y[test] - yes * (yes + 1) / 2
+            pairs += yes * (len(test) - yes)
+
+    chance = pd.DataFrame(expit(tuning.held_out)).mean()
+    rows = pd.DataFrame({"predicted": chance, "observed": y}).dropna()
+    count = np.clip(len(rows) // ROWS_IN_A_BAND, 1, BANDS)
+    # To the nearest point, so that the luck of the folds does not sort equal rows.
+    rank = rows["predicted"].round(2).rank(pct=True)
+    bands = rows.groupby(np.ceil(rank * count))
+    table = bands.mean().assign(rows=bands.size())[["rows", "predicted", "observed"]]
+    table.index = pd.RangeIndex(1, len(table) + 1, name="band")
+    return Classification(right / pairs if pairs else 0.5, table)

@@ -1,0 +1,116 @@
+"""A short notebook for the reader's own table, and the two commands that it uses.
+
+The report is the output of the settings cell itself. So it is cleared whenever that
+cell runs, even into a syntax error, and any message appears just below the settings.
+"""
+
+import difflib
+from pathlib import Path
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
+from IPython.display import display
+
+from plotstyle import Prose
+from qmib.data import fixture_path
+from qmib.documents.as_notebook import as_notebook
+from qmib.messages.errors import InputError
+from qmib.workflow.report.report import Report
+from qmib.workflow.settings import DEFAULTS, SECTIONS, SETTINGS, command, report_from
+
+INTRODUCTION = """\
+# A report on your own table
+
+Put your file beside this notebook. In the settings below, give its name and your
+outcome's, and choose **Run > Run All Cells**. Names go in quotation marks, and several
+go in square brackets: `["age", "sex"]`.
+
+Decide the settings before you see the results. Trying them until the answer pleases
+you is selection too, and the report cannot allow for it."""
+SAVING = """\
+Save the report as `.html`, or as `.docx` for Word. To predict the rows of another file,
+run `report.save_predictions("new rows.csv", "predictions.csv")`."""
+
+
+def starter() -> str:
+    """Return the notebook, set to the course data so that it runs as it is."""
+    lines = ["%%report", 'FILE = EXAMPLE  # or "my table.csv", .xlsx, .dta or .sav']
+    for section, settings in SECTIONS.items():
+        lines += ["", f"# {section}"]
+        for name, setting in settings.items():
+            value = "ai_use_any" if name == "outcome" else DEFAULTS[name]
+            written = repr([] if setting.several else value).replace("'", '"')
+            lines.append(f"{name.upper()} = {written}  # {setting.help}")
+    return as_notebook(
+        ("markdown", INTRODUCTION),
+        ("code", "%reload_ext qmib"),
+        ("code", "\n".join(lines)),
+        ("markdown", SAVING),
+        ("code", "%save_report report.html"),
+    )
+
+
+def write_starter(path: Path) -> None:
+    if path.suffix != ".ipynb" or path.exists():
+        raise InputError(f"{path} must be a new file, with a name that ends in .ipynb.")
+    path.write_text(starter(), encoding="utf-8")
+
+
+@magics_class
+class ReportCommands(Magics):
+    receipt: Any = None  # what the saving cell shows
+
+    @cell_magic
+    def report(self, line: str, cell: str) -> None:
+        """Make and show a report from the settings in this cell, and no others."""
+        variables = self.shell.user_ns  # type: ignore[union-attr]
+        variables.pop("report", None)
+        if self.receipt:
+            self.receipt.update(
+                Prose("The settings have run again. Run this cell to save.")
+            )
+        try:
+            variables["report"] = report_from(_settings(cell))
+        except (ValueError, OSError) as error:
+            raise UsageError(error) from None  # which shows no traceback
+        display(variables["report"])
+
+    @line_magic
+    def save_report(self, line: str) -> None:
+        """Save the report that the settings cell shows, under the name given."""
+        report = self.shell.user_ns.get("report")  # type: ignore[union-attr]
+        if not isinstance(report, Report):
+            raise UsageError(
+                "There is no report to save. Mend the settings, and run them."
+            )
+        try:
+            report.save(name := line.strip().strip("\"'"))
+        except (ValueError, OSError) as error:
+            raise UsageError(error) from None
+        receipt = Prose(f"Saved {name}, as from: {command(report.analysis, name)}")
+        self.receipt = display(receipt, display_id=True)
+
+
+def _settings(cell: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    try:
+        exec(cell, {"EXAMPLE": fixture_path()}, found)
+    except SyntaxError as error:
+        raise InputError(
+            f"This setting cannot be read: {(error.text or '').split('#')[0].strip()}\n"
+            "Check its quotation marks and brackets, and write / between folders."
+        ) from None
+    except NameError as error:
+        raise InputError(f'Put quotation marks around "{error.name}".') from None
+    known = ["FILE", *(name.upper() for name in SETTINGS)]
+    for name in found:
+        if name not in known:
+            near = difflib.get_close_matches(name.upper(), known, 1, cutoff=0)
+            raise InputError(f"There is no setting {name}. Did you mean {near[0]}?")
+    return found
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Add ``%%report`` and ``%save_report`` to a notebook, on ``%load_ext qmib``."""
+    shell.register_magics(ReportCommands)

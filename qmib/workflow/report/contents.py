@@ -1,0 +1,157 @@
+"""What the report holds, in order, whatever file it is written to."""
+
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+
+from qmib.documents.parts import Part, Table, Text
+from qmib.documents.pictures import Picture
+from qmib.messages.phrases import number
+from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.report import labels, plots
+from qmib.workflow.report.report import Report
+from qmib.workflow.settings import command
+
+LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
+
+
+def compose(report: Report, output: str) -> Iterator[Part]:
+    analysis, data = report.analysis, report.analysis.data
+    title = f"What predicts {labels.outcome(analysis)}?"
+    if data.effect_of is not None:
+        of = labels.called(analysis, data.effect_of)
+        title = f"How much does {of} matter for {labels.outcome(analysis)}?"
+    source = data.source.path if data.source else ""
+    origin = f" of {source.replace(chr(92), '/').rsplit('/')[-1]}" if source else ""
+    yield Text("title", title)
+    yield Text("subtitle", f"From {len(data.y):,} rows{origin}")
+    yield from _lines("answer", report.answer())
+
+    yield Text("heading", "The evidence")
+    yield from _figures(report)
+    yield Text("heading", "The estimates")
+    yield from _tables(report)
+    yield Text("heading", "Methods")
+    yield from _lines("paragraph", report.methods(between="\n"))
+    yield Text("heading", "What went in, what was left out, and why")
+    yield from _lines("item", report.data())
+
+    yield Text("heading", "To reproduce this report")
+    if not source:
+        yield Text(
+            "paragraph",
+            "The table was made or changed in Python. Save it as FILE, and run:",
+        )
+    yield Text("code", command(analysis, output))
+    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    yield Text(
+        "paragraph", f"It was made with Python {platform.python_version()}, {versions}."
+    )
+
+
+def _lines(role: str, text: str) -> list[Part]:
+    return [Text(role, line) for line in text.split("\n") if line]
+
+
+def _figures(report: Report) -> Iterator[Part]:
+    analysis = report.analysis
+    if analysis.effect is not None:
+        caption = (
+            "The estimated effect, with its 95% interval. The dashed line is no effect."
+        )
+        yield Picture(analysis, plots.effect, caption)
+    yield from _lines("paragraph", report.validation())
+    caption = "The model against forecasts that need no model. A shorter bar is better."
+    yield Picture(analysis, plots.errors, caption)
+    if analysis.classification is not None:
+        caption = (
+            "Calibration on held-out rows, in bands from the least likely to the most. "
+            "Honest probabilities lie near the dashed line; the bars are two standard "
+            "errors."
+        )
+        yield Picture(analysis, plots.calibration, caption)
+    if analysis.shortlist:
+        yield Text("paragraph", f"{report.stability()} {report.path()}")
+        caption = (
+            "How often each variable is chosen from a random half of the data. A "
+            "hollow point was not chosen from the whole."
+        )
+        yield Picture(analysis, plots.frequency, caption)
+    caption = (
+        "Cross-validated error as the penalty is relaxed, with one standard error "
+        "either way."
+    )
+    yield Picture(analysis, plots.validation, caption)
+    caption = (
+        "The coefficients as the penalty is relaxed. The upright line is the λ chosen."
+    )
+    yield Picture(analysis, plots.path, caption)
+
+
+def _tables(report: Report) -> Iterator[Part]:
+    analysis, share = report.analysis, "{:.0%}".format
+    if (found := analysis.effect) is not None:
+        row = {key: getattr(found, key) for key in ("estimate", "se", "lower", "upper")}
+        scale = ", as a difference in probability" if analysis.data.yes else ""
+        caption = f"The effect by double selection{scale}."
+        yield _of_variables(analysis, caption, pd.DataFrame([row], [found.of]), {})
+    yield Text("paragraph", report.selection())
+    if analysis.fit.selected:
+        caption = (
+            "The penalised coefficients, for one unit and for one standard deviation "
+            "of each variable. They are shrunk towards zero, and are not effects."
+        )
+        if analysis.suspects is not None and analysis.penalty != "ridge":
+            caption += " A suspect entered early, but ranks low in the full model."
+        formats: dict[str, Callable] = {"frequency": share, "suspect": str}
+        yield _of_variables(analysis, caption, report.coefficients(), formats)
+    if not isinstance(analysis.split, str):
+        caption = (
+            "Least squares on one half of the data, for the variables that the other "
+            "half chose."
+        )
+        caption += " These are differences in probability." if analysis.data.yes else ""
+        yield _of_variables(analysis, caption, analysis.split, {})
+
+
+HEADINGS = {"se": "standard error", "lower": "95% from", "upper": "to"}
+
+
+def _of_variables(
+    analysis: Analysis,
+    caption: str,
+    table: pd.DataFrame,
+    formats: Mapping[str, Callable],
+) -> Table:
+    written = table.astype(object)
+    for name, column in table.items():
+        form = formats.get(name) or _aligned(column)
+        written[name] = column.map(form, na_action="ignore").fillna("–")
+    header = ["Variable", *(HEADINGS.get(name, name) for name in table)]
+    rows = [
+        [
+            labels.called(analysis, name, quoted=False),
+            *row,
+        ]
+        for name, row in written.iterrows()
+    ]
+    if all(row[0] == str(name) for row, name in zip(rows, table.index, strict=True)):
+        return Table(caption, [header, *rows])
+    for row, name in zip([header, *rows], ["in the file", *table.index], strict=True):
+        row.insert(1, "" if row[0] == str(name) else str(name))
+    return Table(caption, [header, *rows], words=2)
+
+
+def _aligned(column: pd.Series) -> Callable[[float], str]:
+    """Give a column one number of decimals, unless its sizes are too different."""
+    sizes = column.abs()[column.abs() > 0]
+    if sizes.empty or sizes.max() > 300 * sizes.min():
+        return lambda value: number(value).replace("-", "−")
+    largest, smallest = np.floor(np.log10([sizes.max(), sizes.min()])).astype(int)
+    places = max(2 - largest, 1 - smallest)
+    return lambda value: f"{round(value, places):z,.{max(places, 0)}f}".replace(
+        "-", "−"
+    )

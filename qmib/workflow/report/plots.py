@@ -1,0 +1,117 @@
+"""The report's figures."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from plotstyle import CL
+from qmib import figures
+from qmib.documents.pictures import Lettering, set_height
+from qmib.messages.phrases import number
+from qmib.workflow.analysing.analysis import STABLE, Analysis
+from qmib.workflow.report.labels import plain
+
+MOST_NAMED, MOST_LINES = 15, 6
+DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (1, 1))
+PLAIN = FuncFormatter(lambda value, _: number(round(value, 12), 4).replace("-", "−"))
+
+
+def effect(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    found = analysis.effect
+    assert found is not None
+    scale = 100 if analysis.data.yes else 1
+    ax.axvline(0, color=CL["grey"], lw=1, ls="--")
+    ax.plot([scale * found.lower, scale * found.upper], [0, 0], color=CL["blue"], lw=3)
+    ax.plot(scale * found.estimate, 0, "o", color=CL["blue"], ms=10)
+    labels, options = lettering.labels(plain(analysis, [found.of]))
+    ax.set_yticks([0], labels, **options)
+    ax.set_xlabel(
+        "Percentage points" if analysis.data.yes else "Difference in the outcome"
+    )
+    ax.xaxis.set(major_formatter=PLAIN, major_locator=MaxNLocator(5))
+    ax.margins(x=0.15)
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    set_height(ax, 1.2)
+
+
+def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    found = analysis.gain.rivals | {"the model": analysis.gain.error}
+    colours = [CL["faint"]] * (len(found) - 1) + [CL["blue"]]
+    bars = ax.barh(
+        [name.capitalize() for name in found], list(found.values()), 0.6, color=colours
+    )
+    ax.bar_label(bars, [number(error) for error in found.values()], padding=4)
+    ax.set_xlabel(
+        f"{'Log loss' if analysis.data.yes else 'Mean squared error'} on held-out rows"
+    )
+    ax.set_xticks([])
+    ax.margins(x=0.2)
+    ax.invert_yaxis()
+    ax.spines["bottom"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    set_height(ax, 0.5 + 0.36 * len(found))
+
+
+def frequency(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    top = analysis.frequency.sort_index(key=lambda index: index.map(str)).nlargest(
+        MOST_NAMED
+    )
+    top = top[(top > 0) | top.index.isin(analysis.shortlist)]
+    labels, options = lettering.labels(plain(analysis, top.index))
+    chosen = np.flatnonzero(top.index.isin(analysis.shortlist)).tolist()
+    figures.plot_frequency(top.reset_index(drop=True), ax, chosen=chosen)
+    ax.set_yticks(range(len(top)), labels, **options)
+    ax.axvline(STABLE, color=CL["grey"], ls=":", lw=1)
+    ax.set_xlabel("Share of half-samples that choose it")
+    lines = max(label.count("\n") for label in labels)
+    set_height(ax, 0.8 + len(top) * (0.21 + 0.13 * lines))
+
+
+def calibration(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    assert analysis.classification is not None
+    bands = analysis.classification.calibration
+    se = np.sqrt(bands["predicted"] * (1 - bands["predicted"]) / bands["rows"])
+    ax.axline((0, 0), slope=1, color=CL["grey"], lw=1, ls="--")
+    ax.errorbar(
+        bands["predicted"], bands["observed"], 2 * se, fmt="o", ecolor=CL["faint"]
+    )
+    ax.set(xlabel="Predicted probability", ylabel="Share that came true")
+    shares = bands[["predicted", "observed"]].to_numpy()
+    ends = max(shares.min() - 0.1, -0.02), min(shares.max() + 0.1, 1.02)
+    ax.set(xlim=ends, ylim=ends)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def validation(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    figures.plot_validation(analysis.cv, ax)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PLAIN)
+
+
+def path(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
+    size = analysis.fit.standardised.abs().sort_index(key=lambda index: index.map(str))
+    largest = size[size > 0].nlargest(MOST_LINES).index
+    whole = analysis.path
+    # The forty largest of the others are enough to show the crowd.
+    others = whole.drop(columns=largest).abs().max().nlargest(40).index
+    ax.plot(whole[others], color=CL["faint"], lw=0.8)
+    lines = [
+        ax.plot(whole[name], ls=dash)[0]
+        for name, dash in zip(largest, DASHES, strict=False)
+    ]
+    ax.axhline(0, color=CL["grey"], lw=0.7)
+    ax.axvline(analysis.cv.lam(analysis.rule), color=CL["ink"], lw=0.8)
+    figures.lambda_axis(ax)
+    ax.set(ylabel="Coefficient per s.d.", xlim=whole.index[[0, -1]])
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PLAIN)
+    if lines:
+        labels, options = lettering.labels(plain(analysis, largest))
+        legend = ax.figure.legend(
+            lines, "x" * len(lines), loc="outside lower center", ncols=2
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=label, **options)  # a legend would drop a name such as _x
+        set_height(ax, 3 + 0.11 * sum(label.count("\n") + 1 for label in labels))

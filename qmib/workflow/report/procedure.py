@@ -1,0 +1,177 @@
+"""Sentences on what was modelled, and how."""
+
+from qmib.messages.phrases import counted, joined, number
+from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.report import labels
+
+PURPOSE = {
+    "lasso": "the lasso, which gives a shortlist",
+    "ridge": "ridge regression, which predicts from all the predictors together",
+    "elastic_net": "the elastic net, which mixes the lasso with ridge",
+}
+RULE = {"min": "the minimum-error rule", "1se": "the one-standard-error rule"}
+
+
+def blocks(analysis: Analysis) -> str:
+    """Name what counts as separate evidence."""
+    if analysis.unit == "groups":
+        return f"groups ({labels.group(analysis)})"
+    merged = analysis.blocks.max() < analysis.units.max()
+    return "blocks of consecutive periods" if merged else analysis.unit
+
+
+def assumed(analysis: Analysis) -> str:
+    """Point out a group or a time that the reader did not name."""
+    data = analysis.data
+    taken = (
+        []
+        if data.time_named or data.time is None
+        else [f"{data.time.name} as their time"]
+    )
+    if data.groups is not None and data.settings.get("group", "") is None:
+        taken.insert(0, f"{data.groups.name} as their group")
+    if not taken:
+        return ""
+    return f"The rows seem not to be independent, so this takes {joined(taken)}."
+
+
+def model(analysis: Analysis) -> list[str]:
+    """Say what was fitted, and to what."""
+    data, sample = analysis.data, analysis.sample
+    target, rows = labels.outcome(analysis), f"all {data.rows_read:,} rows"
+    if data.yes:
+        target = f"the probability that {target} is {data.yes}, in a logistic model,"
+    gaps = data.X.isna().any(axis=None)
+    if len(data.y) < data.rows_read:
+        rows = (
+            f"the {len(data.y):,} {'usable' if gaps else 'complete'} rows of "
+            f"{data.rows_read:,}"
+        )
+    steps = "standardised"
+    if analysis.penalty == "elastic_net" and not data.yes:
+        steps += ", as was the outcome"
+    if gaps:
+        steps += ", and their gaps filled with their means"
+    sentences = [
+        f"We modelled {target} with {PURPOSE[analysis.penalty]}, using {rows}.",
+        *design(analysis),
+        f"The candidates, {len(sample.candidates):,} in all, were {steps}, separately "
+        "within each training fold. No penalty fell on "
+        f"{labels.named(analysis, ['the intercept', *sample.keep, *sample.habits])}.",
+    ]
+    if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
+        sentences.append(
+            f"Each category ({labels.named(analysis, whole)}) entered or left whole."
+        )
+    return sentences
+
+
+def design(analysis: Analysis) -> list[str]:
+    """Say how time and groups changed what is modelled, if they did."""
+    data, sample, dynamics = analysis.data, analysis.sample, analysis.history.dynamics
+    group, lines = labels.group(analysis), []
+    if analysis.structure.shocks:
+        what = "the predictors" if data.yes else "every column"
+        lines.append(
+            f"What the rows of a period have in common was removed from {what}, so "
+            "rows are compared only with others of the same period."
+        )
+    if dynamics.start == "last":
+        whose = f"the same {group}'s" if analysis.structure.within else "the"
+        outcome = "" if data.yes else "the outcome and "
+        lines.append(
+            f"The outcome wanders, with no level to return to. So {outcome}the "
+            f"predictors are changes from {whose} previous period"
+            + (', except those marked "level".' if dynamics.levels else ".")
+        )
+    elif dynamics.start == "average":
+        lines.append(
+            f"Each {group} is compared with its own average in earlier periods, so "
+            "lasting differences between them play no part."
+        )
+    if data.lags:
+        lines.append(
+            f"Each predictor is also offered with {counted(data.lags, 'lag')}."
+        )
+    if sample.habits:
+        lines.append(
+            "The outcome's own past is allowed for by "
+            f"{labels.named(analysis, sample.habits)}."
+        )
+    if lost := len(data.y) - len(sample.y):
+        lines.append(f"For want of earlier periods, this costs {counted(lost, 'row')}.")
+    absorbed = [
+        name
+        for name in data.terms
+        if not any(form in sample.terms for form in dynamics.forms_of(name))
+    ]
+    if absorbed:
+        lines.append(
+            f"It leaves nothing of {labels.named(analysis, absorbed)}, which cannot be "
+            "judged."
+        )
+    return lines
+
+
+def tuning(analysis: Analysis) -> str:
+    """Say how λ was chosen."""
+    cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, labels.group(analysis)
+    folds = {
+        "rows": "random folds",
+        "groups": f"folds that kept each {group} whole",
+        "periods": "folds that each predicted later periods from earlier ones",
+    }[analysis.unit]
+    periods = analysis.sample.periods
+    if (
+        analysis.unit != "periods"
+        and periods is not None
+        and periods.max() > periods.min()
+    ):
+        folds += " and" if analysis.unit == "groups" else " that"
+        folds += " predicted later periods"
+    averaged = f", averaged over {len(shuffles)} shuffles," if len(shuffles) > 1 else ""
+    text = (
+        f"Cross-validation on {len(shuffles[0])} {folds}{averaged} gave "
+        f"λ = {number(cv.lam(analysis.rule))} by {RULE[analysis.rule]}."
+    )
+    if cv.penalty == "elastic_net":
+        how = "chosen in the same way" if analysis.alpha is None else "fixed by us"
+        same = ", which is the lasso" if cv.alpha == 1 else ""
+        text += f" The mixture, {how}, was α = {cv.alpha:g}{same}."
+    return text
+
+
+def luck_of_the_folds(analysis: Analysis) -> str:
+    """Say how much another deal of the folds would change."""
+    alone, again = analysis.tuning.kept_alone, sorted(analysis.tuning.kept_again)
+    if analysis.unit == "periods":
+        return "The folds follow the calendar, so no shuffle could change the result."
+    if analysis.penalty == "ridge":
+        return ""
+    if alone.min() == alone.max():
+        return f"Every shuffle alone would have kept {counted(alone[0], 'variable')}."
+    low, high = again[len(again) // 20], again[-1 - len(again) // 20]
+    return (
+        f"One shuffle alone would have kept from {alone.min()} to {alone.max()} "
+        f"variables. Another {len(alone)} together would probably keep "
+        + (f"{low}." if low == high else f"from {low} to {high}.")
+    )
+
+
+def effect(analysis: Analysis) -> str:
+    """Say how the effect was estimated."""
+    structure, data = analysis.structure, analysis.data
+    fixed = ""
+    if structure.shocks:
+        each = f"{labels.group(analysis)} and each " if structure.panel else ""
+        fixed = f", with an effect for each {each}period"
+    elif analysis.history.dynamics.start == "last":
+        fixed = ", on changes from one period to the next"
+    rows = " in the complete rows" if data.X.isna().any(axis=None) else ""
+    model = " in a linear probability model" if data.yes else ""
+    return (
+        f"The effect of {labels.called(analysis, data.effect_of)} was estimated{rows} "
+        f"by double selection{model}{fixed}. Lassos with the plug-in λ chose the "
+        "controls that predict it or the outcome, and the standard error is the "
+        f"jackknife's over {blocks(analysis)}."
+    )
