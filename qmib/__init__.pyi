@@ -48,7 +48,7 @@ from .methods.validation import (
     CrossValidation as CrossValidation,
     cross_validate as cross_validate,
 )
-from .workflow.analysing.analysis import Analysis as Analysis
+from .workflow.analysis import Analysis as Analysis
 from .workflow.my_data_notebook import load_ipython_extension as load_ipython_extension
 from .workflow.preparing.prepare import Prepared as Prepared, prepare as prepare
 from .workflow.report.report import Report as Report

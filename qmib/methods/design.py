@@ -94,6 +94,15 @@ def z_scores(values: Array) -> tuple[Array, Array, Array]:
     return Z, centre, sd * np.where(constant, 0, spread)
 
 
+def imputed(values: Array, known: Array | None = None) -> Array:
+    """Give each missing value its column's mean, over ``known`` rows if given."""
+    if not (missing := np.isnan(values)).any():
+        return values
+    known = values if known is None else known
+    count = np.maximum((~np.isnan(known)).sum(axis=0), 1)
+    return np.where(missing, np.nansum(known, axis=0) / count, values)
+
+
 def _redundant(Z: Array, scale: Array) -> dict[int, int | None]:
     (varying,) = scale.nonzero()
     found: dict[int, int | None] = dict.fromkeys(np.flatnonzero(scale == 0).tolist())

@@ -1,6 +1,6 @@
 """Choose λ by cross-validation, with everything learned again inside each fold."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_data, group_codes
+from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.engine.terms import Members, Weights
 from qmib.methods.folds import Folds, make_folds, standard_error
@@ -102,6 +103,10 @@ def cross_validate(
     codes = None if groups is None else group_codes(X, groups)
     folds = make_folds(cv, values, outcome, codes, seed, classes=model == "logistic")
 
+    def score(recipe: Recipe, grid: Array) -> Array:
+        fits = held_out_fits(recipe, values, outcome, folds, grid)
+        return fold_errors(recipe, outcome, folds, fits)
+
     def validate(recipe: Recipe) -> CrossValidation:
         grid = (
             Problem(recipe, values, outcome).grid()
@@ -109,9 +114,9 @@ def cross_validate(
             else falling(lambdas)
         )
         end = grid[-1]
-        errors = fold_errors(recipe, values, outcome, folds, grid)
+        errors = score(recipe, grid)
         while lambdas is None and len(more := beyond(grid, errors, end)):
-            further = fold_errors(recipe, values, outcome, folds, more)
+            further = score(recipe, more)
             grid, errors = np.concatenate([grid, more]), np.hstack([errors, further])
         return summarise(recipe, values, outcome, folds, grid, errors)
 
@@ -120,17 +125,24 @@ def cross_validate(
     return replace(best, _data=(best._data[0], values.copy(), outcome.copy()))
 
 
-def fold_errors(
+def held_out_fits(
     recipe: Recipe, values: Array, y: Array, folds: Folds, grid: Array
-) -> Array:
+) -> Iterator[Array]:
+    """Fit each fold's training rows, and yield its test rows' fitted values at each λ.
+
+    Missing values are imputed from the training rows, like all else that is learned.
+    """
+    for train, test in folds:
+        known = values[train]
+        solved = Problem(recipe, imputed(known), y[train]).solve(grid, in_fold=True)
+        yield solved.fitted(imputed(values[test], known))
+
+
+def fold_errors(recipe: Recipe, y: Array, folds: Folds, fits: Iterable[Array]) -> Array:
     """Return the mean held-out error of each fold (row) at each λ (column)."""
-    errors = np.empty((len(folds), len(grid)))
-    for k, (train, test) in enumerate(folds):
-        solved = Problem(recipe, values[train], y[train]).solve(grid, in_fold=True)
-        errors[k] = recipe.loss.errors(y[test], solved.fitted(values[test])).mean(
-            axis=1
-        )
-    return errors
+    pairs = zip(folds, fits, strict=True)
+    errors = (recipe.loss.errors(y[test], fitted) for (_, test), fitted in pairs)
+    return np.array([each.mean(axis=1) for each in errors])
 
 
 def summarise(

@@ -9,7 +9,7 @@ from qmib.checks import as_list
 from qmib.files.reading import read_table
 from qmib.messages.advice import advising, as_flags
 from qmib.messages.errors import InputError
-from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.preparing.prepare import prepare
 from qmib.workflow.report.report import Report
 

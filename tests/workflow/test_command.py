@@ -28,7 +28,7 @@ CSV = PLAIN.to_csv(index=False)
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("qmib.workflow.analysing.folds.MOST_CELLS", 0)  # two shuffles
+    monkeypatch.setattr("qmib.workflow.prediction.tuning.MOST_CELLS", 0)  # two shuffles
     Path("t.csv").write_text(CSV, encoding="utf-8")
 
 

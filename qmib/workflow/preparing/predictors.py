@@ -12,6 +12,7 @@ from qmib.files.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.messages.advice import advise
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed
+from qmib.methods.design import imputed
 from qmib.workflow.preparing.columns import ID_NAME, Named
 from qmib.workflow.preparing.duplicates import find_copies
 
@@ -61,7 +62,7 @@ def code(predictors: Named, rows: Array, wanted: Collection[Hashable]) -> Coded:
     single = [name for name in levels if len(levels[name]) <= 2]
     if single:
         values = encode(chosen, {name: levels[name] for name in single}).to_numpy()
-        for j, earlier in find_copies(filled(values)).items():
+        for j, earlier in find_copies(imputed(values)).items():
             left_out[single[j]] = (
                 "constant in the complete rows"
                 if earlier is None
@@ -99,15 +100,6 @@ def encode(columns: Named, coding: Levels) -> pd.DataFrame:
         clash = X.columns[X.columns.duplicated()][0]
         raise InputError(f"Coding makes a second column named {clash!r}. Rename one.")
     return X
-
-
-def filled(values: Array, known: Array | None = None) -> Array:
-    """Put in each gap the mean of its column, in ``known`` rows if they are given."""
-    if not (gaps := np.isnan(values)).any():
-        return values
-    known = values if known is None else known
-    count = np.maximum((~np.isnan(known)).sum(axis=0), 1)
-    return np.where(gaps, np.nansum(known, axis=0) / count, values)
 
 
 def _check_coded_size(predictors: Named) -> None:
@@ -150,7 +142,7 @@ def doubts(X: pd.DataFrame, y: pd.Series, trending: bool) -> list[str]:
     Over time, unrelated trends are highly correlated, so only a perfect match counts.
     """
     notes, limit = [], 1 - 1e-9 if trending else NEARLY_OUTCOME
-    X = pd.DataFrame(filled(X.to_numpy()), columns=X.columns)
+    X = pd.DataFrame(imputed(X.to_numpy()), columns=X.columns)
     # Ranks also catch a transformed outcome, such as its logarithm.
     linear, ranked = _correlations(X, y), _correlations(X.rank(), y.rank())
     for name, r, rank_r in zip(X.columns, linear, ranked, strict=True):

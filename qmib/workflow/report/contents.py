@@ -10,7 +10,7 @@ import pandas as pd
 from qmib.documents.parts import Part, Table, Text
 from qmib.documents.pictures import Picture
 from qmib.messages.phrases import number
-from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels, plots
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import command

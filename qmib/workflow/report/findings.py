@@ -2,8 +2,8 @@
 
 from qmib.inference.double_selection import Effect
 from qmib.messages.phrases import counted, number
-from qmib.workflow.analysing.analysis import Analysis
-from qmib.workflow.analysing.classification import Classification
+from qmib.workflow.analysis import Analysis
+from qmib.workflow.prediction.classification import Classification
 from qmib.workflow.report import labels
 
 RIVALS = {
@@ -103,8 +103,12 @@ def effect(analysis: Analysis, found: Effect) -> str:
 
 def controls(analysis: Analysis, found: Effect) -> str:
     allowed = list(found.controls)
-    if analysis.structure.shocks:
-        groups = [f"each {labels.group(analysis)}"] if analysis.structure.panel else []
+    if analysis.structure.fixed_effects:
+        groups = (
+            [f"each {labels.group(analysis)}"]
+            if "group" in analysis.structure.fixed_effects
+            else []
+        )
         allowed = [*groups, "each period", *allowed]
     if not allowed:
         return "No other column proved to be needed as a control."
@@ -119,8 +123,10 @@ def conditions(analysis: Analysis, found: Effect) -> str:
         analysis.structure,
     )
     places = ["is in the table"]
-    if structure.shocks:
-        places += [f"never changes within a {labels.group(analysis)}"] * structure.panel
+    if structure.fixed_effects:
+        places += [f"never changes within a {labels.group(analysis)}"] * (
+            "group" in structure.fixed_effects
+        )
         places += ["is the same for all in a period"]
     return (
         "For this to be a cause, three things must be true, and the data cannot check "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable
 
 from qmib.messages.phrases import joined
-from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.analysis import Analysis
 
 
 def called(analysis: Analysis, name: Hashable, quoted: bool = True) -> str:

@@ -8,8 +8,9 @@ from plotstyle import CL
 from qmib import figures
 from qmib.documents.pictures import Lettering, set_height
 from qmib.messages.phrases import number
-from qmib.workflow.analysing.analysis import STABLE, Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.report.labels import plain
+from qmib.workflow.shortlist import STABLE
 
 MOST_NAMED, MOST_LINES = 15, 6
 DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (1, 1))

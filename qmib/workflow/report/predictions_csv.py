@@ -8,7 +8,7 @@ from qmib.files.reading import read_with_cells
 from qmib.files.writing import inert_csv
 from qmib.messages.advice import advising
 from qmib.messages.errors import InputError
-from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.settings import DEFAULTS
 
 # These describe one file's layout, so they do not carry over to another.

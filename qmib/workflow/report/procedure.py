@@ -1,7 +1,7 @@
 """Sentences on what was modelled, and how."""
 
 from qmib.messages.phrases import counted, joined, number
-from qmib.workflow.analysing.analysis import Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
 
 PURPOSE = {
@@ -57,7 +57,7 @@ def model(analysis: Analysis) -> list[str]:
         *design(analysis),
         f"The candidates, {len(sample.candidates):,} in all, were {steps}, separately "
         "within each training fold. No penalty fell on "
-        f"{labels.named(analysis, ['the intercept', *sample.keep, *sample.habits])}.",
+        f"{labels.named(analysis, ['the intercept', *sample.keep, *sample.autoregressive])}.",
     ]
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
         sentences.append(
@@ -68,23 +68,27 @@ def model(analysis: Analysis) -> list[str]:
 
 def design(analysis: Analysis) -> list[str]:
     """Say how time and groups changed what is modelled, if they did."""
-    data, sample, dynamics = analysis.data, analysis.sample, analysis.history.dynamics
+    data, sample, time_terms = (
+        analysis.data,
+        analysis.sample,
+        analysis.history.time_terms,
+    )
     group, lines = labels.group(analysis), []
-    if analysis.structure.shocks:
+    if analysis.structure.fixed_effects:
         what = "the predictors" if data.yes else "every column"
         lines.append(
             f"What the rows of a period have in common was removed from {what}, so "
             "rows are compared only with others of the same period."
         )
-    if dynamics.start == "last":
+    if time_terms.start == "last":
         whose = f"the same {group}'s" if analysis.structure.within else "the"
         outcome = "" if data.yes else "the outcome and "
         lines.append(
             f"The outcome wanders, with no level to return to. So {outcome}the "
             f"predictors are changes from {whose} previous period"
-            + (', except those marked "level".' if dynamics.levels else ".")
+            + (', except those marked "level".' if time_terms.levels else ".")
         )
-    elif dynamics.start == "average":
+    elif time_terms.start == "average":
         lines.append(
             f"Each {group} is compared with its own average in earlier periods, so "
             "lasting differences between them play no part."
@@ -93,17 +97,17 @@ def design(analysis: Analysis) -> list[str]:
         lines.append(
             f"Each predictor is also offered with {counted(data.lags, 'lag')}."
         )
-    if sample.habits:
+    if sample.autoregressive:
         lines.append(
             "The outcome's own past is allowed for by "
-            f"{labels.named(analysis, sample.habits)}."
+            f"{labels.named(analysis, sample.autoregressive)}."
         )
     if lost := len(data.y) - len(sample.y):
         lines.append(f"For want of earlier periods, this costs {counted(lost, 'row')}.")
     absorbed = [
         name
         for name in data.terms
-        if not any(form in sample.terms for form in dynamics.forms_of(name))
+        if not any(form in sample.terms for form in time_terms.forms_of(name))
     ]
     if absorbed:
         lines.append(
@@ -116,19 +120,7 @@ def design(analysis: Analysis) -> list[str]:
 def tuning(analysis: Analysis) -> str:
     """Say how λ was chosen."""
     cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, labels.group(analysis)
-    folds = {
-        "rows": "random folds",
-        "groups": f"folds that kept each {group} whole",
-        "periods": "folds that each predicted later periods from earlier ones",
-    }[analysis.unit]
-    periods = analysis.sample.periods
-    if (
-        analysis.unit != "periods"
-        and periods is not None
-        and periods.max() > periods.min()
-    ):
-        folds += " and" if analysis.unit == "groups" else " that"
-        folds += " predicted later periods"
+    folds = analysis.structure.folds_in_words(group)
     averaged = f", averaged over {len(shuffles)} shuffles," if len(shuffles) > 1 else ""
     text = (
         f"Cross-validation on {len(shuffles[0])} {folds}{averaged} gave "
@@ -162,10 +154,14 @@ def effect(analysis: Analysis) -> str:
     """Say how the effect was estimated."""
     structure, data = analysis.structure, analysis.data
     fixed = ""
-    if structure.shocks:
-        each = f"{labels.group(analysis)} and each " if structure.panel else ""
+    if structure.fixed_effects:
+        each = (
+            f"{labels.group(analysis)} and each "
+            if "group" in structure.fixed_effects
+            else ""
+        )
         fixed = f", with an effect for each {each}period"
-    elif analysis.history.dynamics.start == "last":
+    elif analysis.history.time_terms.start == "last":
         fixed = ", on changes from one period to the next"
     rows = " in the complete rows" if data.X.isna().any(axis=None) else ""
     model = " in a linear probability model" if data.yes else ""

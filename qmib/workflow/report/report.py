@@ -1,15 +1,15 @@
 """The report's paragraphs, in the order of the checklist."""
 
 import os
-from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from qmib.messages.phrases import counted, number
-from qmib.workflow.analysing.analysis import BAND, HALF_SAMPLES, STABLE, Analysis
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import findings, labels, procedure
+from qmib.workflow.shortlist import BAND, HALF_SAMPLES, STABLE
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Report:
     def selection(self) -> str:
         """Say what was kept."""
         analysis, sample = self.analysis, self.analysis.sample
-        kept = self._chosen()
+        kept = self.analysis.predictor.chosen
         stays = (
             f" {labels.named(analysis, sample.keep)} stayed in, as you asked."
             if sample.keep
@@ -123,7 +123,7 @@ class Report:
         )
         if analysis.gain.lower <= 0:
             return f"{text} As they give no clear gain, do not report them as findings."
-        if not analysis.structure.shocks:
+        if not analysis.structure.fixed_effects:
             text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
         return text + " Its coefficients are changes in the log odds." * bool(
             analysis.data.yes
@@ -198,7 +198,10 @@ class Report:
 
     def methods(self, between: str = " ") -> str:
         """Write the methods paragraph, with ``between`` at each change of subject."""
-        analysis, kept = self.analysis, self.analysis.by_size(self._chosen())
+        analysis, kept = (
+            self.analysis,
+            self.analysis.by_size(self.analysis.predictor.chosen),
+        )
         effect = ""
         if (found := analysis.effect) is not None:
             said = findings.effect(analysis, found), findings.controls(analysis, found)
@@ -244,10 +247,6 @@ class Report:
         from qmib.workflow.report.saving import for_notebook
 
         return for_notebook(self)
-
-    def _chosen(self) -> list[Hashable]:
-        candidates = set(self.analysis.sample.candidates)
-        return [name for name in self.analysis.fit.selected_terms if name in candidates]
 
 
 def _sentences(*parts: str) -> str:

@@ -1,4 +1,4 @@
-"""Look up what came before each row, in its own group."""
+"""Lags: look up what came before each row, in its own group."""
 
 from functools import cached_property
 from typing import NamedTuple

@@ -10,11 +10,12 @@ from qmib.checks import Array, as_list
 from qmib.files.source import Source, source_of
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed
+from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
-from qmib.workflow.analysing.past import Past, Record
-from qmib.workflow.analysing.sample import History, Sample
+from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.preparing.columns import Named
-from qmib.workflow.preparing.predictors import encode, filled
+from qmib.workflow.preparing.predictors import encode
 from qmib.workflow.preparing.prepare import Prepared
 from qmib.workflow.preparing.times import clock, read_times
 from qmib.workflow.preparing.values import (
@@ -25,67 +26,70 @@ from qmib.workflow.preparing.values import (
 )
 
 
-def predict_rows(
-    history: History, sample: Sample, fit: Fit, table: pd.DataFrame
-) -> pd.Series:
-    rows = _record(history, fit, table)
-    known, dynamics = history.record, history.dynamics
+def predict_rows(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> pd.Series:
+    history, frame = structure.history, structure.frame
+    rows = _record(structure, fit, table)
+    known, time_terms = history.record, history.time_terms
     # A period is like the latest one that the fit has seen.
-    period = (dynamics.times.searchsorted(rows.times, side="right") - 1).clip(min=0)
-    rows = rows._replace(values=rows.values - history.shocks[period])
-    means = sample.X.mean()
+    period = (time_terms.times.searchsorted(rows.times, side="right") - 1).clip(min=0)
+    rows = rows._replace(values=rows.values - history.period_effects[period])
+    means = frame.X.mean()
     # What the outcome gains in a period when no predictor changes.
-    moving = [column for column in history.data.X if column in sample.X]
-    drift = sample.y.mean() - means[moving] @ fit.coef[moving]
+    moving = [column for column in structure.data.X if column in frame.X]
+    drift = frame.y.mean() - means[moving] @ fit.coef[moving]
 
     def predict(part: Record, past: Past) -> Array:
-        X = history.modelled(part, past)[0][sample.X.columns]
-        predicted = fit.predict(filled(X.to_numpy(), means.to_numpy()[None]))
-        if dynamics.yes_or_no:
+        X = history.modelled(part, past)[0][frame.X.columns]
+        predicted = fit.predict(imputed(X.to_numpy(), means.to_numpy()[None]))
+        if time_terms.yes_or_no:
             return predicted
-        if dynamics.start == "last" and not dynamics.uneven:
-            predicted += (dynamics.elapsed(part, past) - 1) * drift
-        return dynamics.starts(part, past)[:, 0] + predicted
+        if time_terms.start == "last" and not time_terms.uneven:
+            predicted += (time_terms.elapsed(part, past) - 1) * drift
+        return time_terms.starts(part, past)[:, 0] + predicted
 
-    later = (rows.times > dynamics.times[-1]) & (dynamics.depth > 0)
+    later = (rows.times > time_terms.times[-1]) & (time_terms.depth > 0)
     rows.values[~later, 0] = predict(rows.take(~later), history.past)
     # Each later period builds on the predictions before it.
     for time in np.unique(rows.times[later]):
         now = rows.times == time
         rows.values[now, 0] = predict(rows.take(now), Past(known))
         known = known.followed_by(rows.take(now))
-    predicted = rows.values[:, 0] + history.shocks[period, 0]
-    if dynamics.yes_or_no and history.structure.shocks:
+    predicted = rows.values[:, 0] + history.period_effects[period, 0]
+    if time_terms.yes_or_no and structure.fixed_effects:
         predicted = expit(
-            logit(predicted) + _log_odds_of_periods(history, sample, fit)[period]
+            logit(predicted) + _log_odds_of_periods(structure, fit)[period]
         )
-    return pd.Series(predicted, table.index, name=history.data.y.name)
+    return pd.Series(predicted, table.index, name=structure.data.y.name)
 
 
-def _log_odds_of_periods(history: History, sample: Sample, fit: Fit) -> Array:
+def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
     """Return what each period adds to the log odds, shrunk a little to stay finite."""
-    assert sample.periods is not None
-    fitted, count = logit(fit.predict(filled(sample.X.to_numpy()))), len(history.shocks)
+    history, frame = structure.history, structure.frame
+    assert frame.periods is not None
+    fitted, count = (
+        logit(fit.predict(imputed(frame.X.to_numpy()))),
+        len(history.period_effects),
+    )
     offsets = np.zeros(count)
     for _ in range(50):
-        chance = expit(fitted + offsets[sample.periods])
-        pull = np.bincount(sample.periods, sample.y - chance, count) - offsets / 4
-        weight = np.bincount(sample.periods, chance * (1 - chance), count) + 1 / 4
+        chance = expit(fitted + offsets[frame.periods])
+        pull = np.bincount(frame.periods, frame.y - chance, count) - offsets / 4
+        weight = np.bincount(frame.periods, chance * (1 - chance), count) + 1 / 4
         offsets += np.clip(pull / weight, -1, 1)
     return offsets
 
 
-def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
-    data, structure, n = history.data, history.structure, len(table)
+def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
+    data, history, n = structure.data, structure.history, len(table)
     if not isinstance(table, pd.DataFrame):
         raise InputError(
             "Give the new rows as a DataFrame, such as read_table returns."
         )
     selected = set(fit.selected_terms)
     used = [
-        name for name in data.terms if selected & set(history.dynamics.forms_of(name))
+        name for name in data.terms if selected & set(history.time_terms.forms_of(name))
     ]
-    timed = structure.shocks or history.dynamics.uses_time
+    timed = structure.fixed_effects or history.time_terms.uses_time
     roles = data.time_columns if timed else []
     groups = data.groups if structure.within else None
     needed = [*used, *roles, *([] if groups is None else [groups.name])]
@@ -105,7 +109,7 @@ def _record(history: History, fit: Fit, table: pd.DataFrame) -> Record:
         fitted = as_levels(groups.iloc[structure.order])
         both = pd.concat([fitted, as_levels(table[groups.name])])
         codes = pd.factorize(both, use_na_sentinel=False)[0][len(fitted) :]
-    times = _times(history, table, roles) if roles and n else np.zeros(n)
+    times = _times(structure, table, roles) if roles and n else np.zeros(n)
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 
 
@@ -152,10 +156,12 @@ def _plain(level: str) -> str:
     return level.lstrip("0").lower().replace(" ", "")
 
 
-def _times(history: History, table: pd.DataFrame, names: list[Hashable]) -> Array:
+def _times(
+    structure: CrossSection, table: pd.DataFrame, names: list[Hashable]
+) -> Array:
     fitted, times = (
-        history.data.time,
-        read_times(table, names, history.data.settings.get("day_first")),
+        structure.data.time,
+        read_times(table, names, structure.data.settings.get("day_first")),
     )
     assert fitted is not None
     if isinstance(fitted.dtype, pd.CategoricalDtype):

@@ -8,9 +8,10 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from qmib.checks import Array
-from qmib.workflow.analysing.tuning import Tuning
+from qmib.workflow.prediction.tuning import Tuning
 
-BANDS, ROWS_IN_A_BAND = 5, 20
+BANDS = 5  # fifths, which a table and a figure can both show
+ROWS_IN_A_BAND = 20  # with fewer, a band's share is mostly luck
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,29 @@ import pandas as pd
 from tqdm import tqdm
 
 from qmib.checks import Array
+from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.folds import Folds, standard_error
-from qmib.methods.validation import ALPHAS, CrossValidation, beyond, choose, summarise
-from qmib.workflow.analysing.sample import Sample
-from qmib.workflow.analysing.structure import means_by
-from qmib.workflow.preparing.predictors import filled
+from qmib.methods.validation import (
+    ALPHAS,
+    CrossValidation,
+    beyond,
+    choose,
+    fold_errors,
+    held_out_fits,
+    summarise,
+)
+from qmib.workflow.dependence.fixed_effects import demean
+from qmib.workflow.dependence.model_frame import ModelFrame
 
-BATCH = 4  # shuffles
+BATCH = 4  # shuffles: the fewest whose spread says whether more are needed
+FEWEST, MOST = 2, 24  # shuffles; more than this seldom change what is kept
+MOST_CELLS = 2_000_000  # summed over the shuffles, which bounds the time
+RESAMPLES = 100  # enough for a 90% range of small whole numbers
 SETTLED = 0.5  # the standard error of the number of variables that a shuffle keeps
 LARGE = 300  # with this many rows and columns, the end of the path is slow
-HOPELESS = 1.03  # times the lowest error
+HOPELESS = 1.03  # times the lowest error: past this, a curve does not come back
+SHORTEST, STEP = 10, 3  # values of λ: the grid is tried this far, then in such steps
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Tuning:
         cv: The curve, averaged over the shuffles.
         shuffles: The folds of each.
         held_out: For each, every row's fitted value from the fold that hid it. That
-            fold's λ is chosen without those rows too. A row never scored has a gap.
+            fold's λ is chosen without those rows too. A row never scored is missing.
         kept_alone: How many candidates each would have kept, had it been the only one.
         kept_again: The same for 100 resamples of all the shuffles together.
     """
@@ -45,15 +57,24 @@ def progress(total: int, task: str) -> tqdm:
     return tqdm(total=total, desc=task, delay=2, leave=False)
 
 
+def most_shuffles(frame: ModelFrame) -> int:
+    """Small tables are most at the mercy of their folds, and the cheapest to redo."""
+    return int(np.clip(MOST_CELLS // frame.X.size, FEWEST, MOST))
+
+
 def tune(
-    sample: Sample, shuffles: list[Folds], penalty: str, alpha: float | None, rule: str
+    frame: ModelFrame,
+    shuffles: list[Folds],
+    penalty: str,
+    alpha: float | None,
+    rule: str,
 ) -> Tuning:
     """Use more of the ``shuffles`` until they agree on the size of the model."""
     alphas = ALPHAS if penalty == "elastic_net" and alpha is None else (alpha,)
     with progress(
         (len(shuffles) + len(alphas) - 1) * len(shuffles[0]), "Tuning"
     ) as bar:
-        curves = [_Curve(sample, shuffles, penalty, each, rule, bar) for each in alphas]
+        curves = [_Curve(frame, shuffles, penalty, each, rule, bar) for each in alphas]
         best = min(curves, key=lambda curve: curve.extend(1))
         for count in range(BATCH, len(shuffles) + BATCH, BATCH):
             best.extend(count)
@@ -62,12 +83,12 @@ def tune(
                 break
     used = shuffles[: len(kept)]
     again = best.kept(
-        np.random.default_rng(0).integers(len(used), size=(100, len(used)))
+        np.random.default_rng(0).integers(len(used), size=(RESAMPLES, len(used)))
     )
     # The final fit has its columns in the reader's order.
-    recipe = sample.recipe(list(sample.X), penalty, best.recipe.alpha)
-    values, folds = filled(sample.X.to_numpy()), [f for folds in used for f in folds]
-    cv = summarise(recipe, values, sample.y, folds, best.grid, np.vstack(best.errors))
+    recipe = frame.recipe(list(frame.X), penalty, best.recipe.alpha)
+    values, folds = imputed(frame.X.to_numpy()), [f for folds in used for f in folds]
+    cv = summarise(recipe, values, frame.y, folds, best.grid, np.vstack(best.errors))
     return Tuning(cv, used, np.array(best.held_out), kept, again)
 
 
@@ -76,20 +97,20 @@ class _Curve:
 
     def __init__(
         self,
-        sample: Sample,
+        frame: ModelFrame,
         shuffles: list[Folds],
         penalty: str,
         alpha: float | None,
         rule: str,
         bar: tqdm,
     ) -> None:
-        self.sample, self.shuffles, self.rule, self.bar = sample, shuffles, rule, bar
-        self.recipe: Recipe = sample.recipe(list(sample.by_name), penalty, alpha)
-        self.values = sample.by_name.to_numpy()
+        self.frame, self.shuffles, self.rule, self.bar = frame, shuffles, rule, bar
+        self.recipe: Recipe = frame.recipe(list(frame.ordered), penalty, alpha)
+        self.values = frame.ordered.to_numpy()
         self.grid = self._whole().grid()
         self.end = self.grid[-1]
         if min(self.values.shape) > LARGE and self.recipe.alpha > 0:
-            self._shorten(*shuffles[0][-1])
+            self._shorten(shuffles[0][-1:])
         self.errors: list[Array] = []
         self.held_out: list[Array] = []
         self.sizes = np.empty(0)
@@ -108,10 +129,10 @@ class _Curve:
         """Count the candidates that each row of shuffles, by themselves, would keep."""
         if len(self.sizes) != len(self.grid):
             path = self._whole().solve(self.grid).standardised
-            chosen = self.sample.in_model(
-                pd.DataFrame(path, columns=self.sample.by_name.columns)
+            chosen = self.frame.in_model(
+                pd.DataFrame(path, columns=self.frame.ordered.columns)
             )
-            self.sizes = chosen[self.sample.candidates].sum(axis=1).to_numpy()
+            self.sizes = chosen[self.frame.candidates].sum(axis=1).to_numpy()
         places = []
         for each in sets:
             errors = np.vstack([self.errors[shuffle] for shuffle in each])
@@ -120,36 +141,27 @@ class _Curve:
         return self.sizes[places]
 
     def _whole(self) -> Problem:
-        return Problem(self.recipe, filled(self.values), self.sample.y)
+        return Problem(self.recipe, imputed(self.values), self.frame.y)
 
-    def _fold(self, train: Array, test: Array) -> tuple[Problem, Array]:
-        known = self.values[train]
-        problem = Problem(self.recipe, filled(known), self.sample.y[train])
-        return problem, filled(self.values[test], known)
-
-    def _error(self, test: Array, fitted: Array) -> Array:
-        return self.recipe.loss.errors(self.sample.y[test], fitted).mean(axis=1)
-
-    def _shorten(self, train: Array, test: Array) -> None:
+    def _shorten(self, fold: Folds) -> None:
         """Cut the grid where one fold's error has clearly turned upward."""
-        problem, hidden = self._fold(train, test)
-        for end in range(10, len(self.grid), 3):
-            errors = self._error(test, problem.solve(self.grid[:end]).fitted(hidden))
+        for end in range(SHORTEST, len(self.grid), STEP):
+            (errors,), _ = self._score(fold, self.grid[:end])
             hopeless = errors > HOPELESS * errors.min()
             if hopeless[-1]:
                 self.grid = self.grid[: np.flatnonzero(~hopeless)[-1] + 2]
                 return
 
-    def _run(self, folds: Folds) -> None:
+    def _score(self, folds: Folds, grid: Array) -> tuple[Array, list[Array]]:
         fitted = []
-        for train, test in folds:
-            problem, hidden = self._fold(train, test)
-            fitted.append(problem.solve(self.grid).fitted(hidden))
+        for each in held_out_fits(self.recipe, self.values, self.frame.y, folds, grid):
+            fitted.append(each)
             self.bar.update()
-        errors = np.array(
-            [self._error(f[1], v) for f, v in zip(folds, fitted, strict=True)]
-        )
-        periods = self.sample.periods
+        return fold_errors(self.recipe, self.frame.y, folds, fitted), fitted
+
+    def _run(self, folds: Folds) -> None:
+        errors, fitted = self._score(folds, self.grid)
+        periods = self.frame.periods
         stretch = np.array(
             [0 if periods is None else periods[a].max() for a, _ in folds]
         )
@@ -174,4 +186,4 @@ def _levelled(errors: Array, stretch: Array) -> Array:
     """
     if not 1 < len(np.unique(stretch)) <= len(stretch) / 2:
         return errors
-    return errors - means_by(errors, stretch)[stretch] + errors.mean(axis=0)
+    return demean(errors, stretch) + errors.mean(axis=0)

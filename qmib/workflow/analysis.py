@@ -1,0 +1,134 @@
+"""The chapter's three questions, asked of one prepared table."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array, check_choice, check_count
+from qmib.inference.double_selection import Effect
+from qmib.methods.design import imputed
+from qmib.methods.engine.recipe import mixture
+from qmib.methods.folds import Folds
+from qmib.methods.validation import RULES
+from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.structure_of import structure_of
+from qmib.workflow.effect import estimate_effect
+from qmib.workflow.prediction.new_rows import predict_rows
+from qmib.workflow.prediction.predictor import Predictor
+from qmib.workflow.preparing.prepare import Prepared
+from qmib.workflow.shortlist import Shortlist
+
+Value = TypeVar("Value")
+
+
+def _from(home: str, member: "cached_property[Value]") -> "cached_property[Value]":
+    """Offer a member of one of the homes below, with its own type and docstring."""
+
+    def get(analysis: Any) -> Value:
+        return getattr(getattr(analysis, home), member.func.__name__)
+
+    get.__doc__ = member.__doc__
+    return cached_property(get)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One penalised regression and the checks that should go with it.
+
+    A yes/no outcome gets the logistic model. Every resampling step keeps a group
+    together and respects time, and none depends on the order of the rows or columns.
+    Each result is computed when it is first asked for.
+
+    Attributes:
+        data: The result of :func:`prepare`.
+        penalty: ``"lasso"``, ``"ridge"`` or ``"elastic_net"``.
+        rule: ``"min"`` or ``"1se"``.
+        alpha: The elastic net's α. By default it is cross-validated too.
+        seed: Decides the folds, the half-samples and the split.
+    """
+
+    data: Prepared
+    penalty: str = "lasso"
+    rule: str = "1se"
+    alpha: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        mixture(self.penalty, self.alpha)  # refuses a bad one
+        check_choice("rule", self.rule, RULES)
+        check_count("seed", self.seed, least=0)
+        frame = self.structure.frame
+        if frame.keep:
+            kept = frame.columns(frame.unpenalised)
+            frame.recipe(kept).check(imputed(frame.X[kept].to_numpy()), frame.y)
+
+    @cached_property
+    def structure(self) -> CrossSection:
+        """The kind of table: how its rows depend on each other."""
+        return structure_of(self.data)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The home of the first question: what predicts the outcome?"""
+        method = self.penalty, self.rule, self.alpha, self.seed
+        return Predictor(self.structure, self.structure.frame, *method)
+
+    @cached_property
+    def selection(self) -> Shortlist:
+        """The home of the second: which variables belong on a shortlist?"""
+        return Shortlist(self.predictor)
+
+    @cached_property
+    def effect(self) -> Effect | None:
+        """The third: the effect of ``effect_of``, by double selection."""
+        return None if self.data.effect_of is None else estimate_effect(self.structure)
+
+    history = _from("structure", CrossSection.history)
+    sample = _from("structure", CrossSection.frame)
+    unit = _from("structure", CrossSection.unit)
+    units = _from("structure", CrossSection.units)
+    blocks = _from("structure", CrossSection.blocks)
+
+    tuning = _from("predictor", Predictor.tuning)
+    cv = _from("predictor", Predictor.cv)
+    fit = _from("predictor", Predictor.fit)
+    path = _from("predictor", Predictor.path)
+    gain = _from("predictor", Predictor.gain)
+    error_of_the_mean = _from("predictor", Predictor.error_of_the_mean)
+    classification = _from("predictor", Predictor.classification)
+
+    shortlist = _from("selection", Shortlist.names)
+    selector = _from("selection", Shortlist.selector)
+    borderline = _from("selection", Shortlist.borderline)
+    frequency = _from("selection", Shortlist.frequency)
+    stable = _from("selection", Shortlist.stable)
+    ranking = _from("selection", Shortlist.ranking)
+    why_no_ranking = _from("selection", Shortlist.why_no_ranking)
+    suspects = _from("selection", Shortlist.suspects)
+    selecting = _from("selection", Shortlist.selecting)
+    split = _from("selection", Shortlist.split)
+
+    def predict(self, table: pd.DataFrame) -> pd.Series:
+        """Predict the outcome, or its probability, for rows in the file's own form.
+
+        Only the columns that the model uses are needed, and the outcome is never read.
+        A missing value, a new level or a new group is given the average of the fitted
+        rows. Later periods are predicted in turn, each from the predictions before it.
+        """
+        return predict_rows(self.structure, self.fit, table)
+
+    def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
+        """Sort terms by how much they move the prediction."""
+        return self.predictor.by_size(terms)
+
+    def folds(self, rows: Array | slice = slice(None)) -> Folds:
+        """Return the first shuffle's folds, as positions among ``rows`` of the data."""
+        wanted = np.arange(len(self.data.y))[rows]
+        part = self.sample.take(np.isin(self.sample.rows, wanted))
+        places = pd.Index(wanted).get_indexer(part.rows)
+        (folds,) = self.structure.shuffles(part, 1, self.seed)
+        return [(places[train], places[test]) for train, test in folds]

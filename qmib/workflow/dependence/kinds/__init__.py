@@ -1,0 +1,5 @@
+"""The five kinds of table. Each owns its folds, its rivals and its standard errors.
+
+``cross_section`` is the plainest, and each of the others changes what it must. A sixth
+kind is a new file here, and a line in ``structure_of``.
+"""

@@ -1,0 +1,42 @@
+"""A panel: the same groups, followed from period to period."""
+
+from dataclasses import replace
+
+from qmib.workflow.dependence.kinds.cross_section import Forecast
+from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
+from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.specification import is_non_stationary
+from qmib.workflow.dependence.time_terms import TimeTerms
+
+
+class Panel(RepeatedCrossSection):
+    """Each group has a fixed effect too, and must beat forecasts from its own past."""
+
+    @property
+    def fixed_effects(self) -> tuple[str, ...]:
+        return "group", "period"
+
+    @property
+    def within(self) -> bool:
+        """Only a reader who names the time has asked what predicts change."""
+        return self.data.time_named
+
+    def time_terms(self, plain: TimeTerms, record: Record, past: Past) -> TimeTerms:
+        if not self.within:
+            return super().time_terms(plain, record, past)
+        later = record.take(past.reaches(record, 1))
+        if is_non_stationary(later, past, past.average(later)[:, 0]):
+            return replace(plain, start="last", levels=tuple(plain.terms))
+        return replace(plain, start="average")
+
+    def rivals_for_a_number(self, frame: ModelFrame) -> dict[str, Forecast]:
+        rivals, past = super().rivals_for_a_number(frame), self.history.past
+        if self.within:
+            last, average = (
+                self.guess(frame, past.last),
+                self.guess(frame, past.average),
+            )
+            rivals["no change"] = lambda train, test: last[test]
+            rivals["the group's own average"] = lambda train, test: average[test]
+        return rivals

@@ -1,0 +1,89 @@
+"""The rows and columns that the lasso is given, in their fixed order."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.methods.engine.recipe import Recipe
+
+Terms = dict[Hashable, list[Hashable]]
+
+
+@dataclass(frozen=True)
+class ModelFrame:
+    """What is modelled.
+
+    Attributes:
+        X, y: The columns, which may have missing values, and the outcome.
+        rows: The position of each row in the prepared table.
+        blocks, periods: Each row's block of dependent rows, and its period.
+        terms: Each term's columns.
+        keep, autoregressive: The terms that stay in: the reader's, and those that
+            describe the outcome's own past.
+        model: ``"linear"`` or ``"logistic"``.
+    """
+
+    X: pd.DataFrame
+    y: Array
+    rows: Array
+    blocks: Array
+    periods: Array | None
+    terms: Terms
+    keep: list[Hashable]
+    autoregressive: list[Hashable]
+    model: str
+
+    @cached_property
+    def ordered(self) -> pd.DataFrame:
+        """The columns sorted by name, so that their order never breaks a tie."""
+        return self.X[sorted(self.X, key=str)]
+
+    @property
+    def unpenalised(self) -> list[Hashable]:
+        return self.keep + self.autoregressive
+
+    @property
+    def candidates(self) -> list[Hashable]:
+        """The terms that the lasso may drop."""
+        return [name for name in self.terms if name not in self.unpenalised]
+
+    def columns(self, terms: list[Hashable]) -> list[Hashable]:
+        return [column for name in terms for column in self.terms[name]]
+
+    def in_model(self, coefficients: pd.DataFrame) -> pd.DataFrame:
+        """Say, for each row of coefficients, which terms are in the model."""
+        owner = {column: name for name, own in self.terms.items() for column in own}
+        return (coefficients != 0).T.groupby(owner, sort=False).any().T
+
+    def recipe(
+        self,
+        columns: list[Hashable],
+        penalty: str = "lasso",
+        alpha: float | None = None,
+    ) -> Recipe:
+        terms = among(self.terms, columns)
+        keep = [name for name in self.unpenalised if name in terms]
+        alpha = alpha if penalty == "elastic_net" else None
+        return Recipe.checked(columns, penalty, alpha, self.model, terms, keep)
+
+    def take(self, chosen: Array) -> "ModelFrame":
+        """Return the marked rows."""
+        return replace(
+            self,
+            X=self.X[chosen].reset_index(drop=True),
+            y=self.y[chosen],
+            rows=self.rows[chosen],
+            blocks=np.unique(self.blocks[chosen], return_inverse=True)[1],
+            periods=None if self.periods is None else self.periods[chosen],
+        )
+
+
+def among(terms: Terms, columns: list[Hashable]) -> Terms:
+    """Return what is left of the terms in these columns."""
+    present = set(columns)
+    left = {name: [c for c in own if c in present] for name, own in terms.items()}
+    return {name: own for name, own in left.items() if own}

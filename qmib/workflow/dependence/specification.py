@@ -1,0 +1,89 @@
+"""Choose the time terms that suit the outcome, whatever predicts it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from qmib.checks import Array
+from qmib.methods.design import PERFECT, z_scores
+from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.time_terms import TimeTerms
+from qmib.workflow.preparing.times import DAY
+
+STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
+LIKELY = 0.05  # the F-test's level for a term that costs one column
+CLEAR = 0.01  # its level for seasons, which cost many, and for a trend in changes
+ROWS_PER_COLUMN = 3  # with fewer, these terms would leave too little for the others
+SPACING = 0.1  # by how much the gaps between times may differ, as months do
+# A season's length in periods, by the days between periods.
+CYCLES = {1 / 24: 24, 1: 7, 30: 12, 91: 4}
+
+
+def is_non_stationary(rows: Record, past: Past, usual: Array | float) -> bool:
+    """Say whether the outcome's last value predicts it better than ``usual`` does."""
+    y = rows.values[:, 0]
+    return bool(np.var(y - past.last(rows)[:, 0]) < np.var(y - usual))
+
+
+def with_stationary_levels(terms: TimeTerms, rows: Record, past: Past) -> TimeTerms:
+    """Offer the levels of predictors that return to their mean: only those are safe."""
+    columns = [column for own in terms.terms.values() for column in own]
+    now = pd.DataFrame(rows.values[:, 1:], columns=columns)
+    changes = now - past.last(rows)[:, 1:]
+    returns = len(terms.times) * changes.var() / 2 > STATIONARY * now.var()
+    levels = [name for name, own in terms.terms.items() if returns[own].all()]
+    return replace(terms, levels=tuple(levels))
+
+
+def with_own_past(terms: TimeTerms, record: Record, past: Past) -> TimeTerms:
+    """Add the outcome's last value, its seasons and a trend, if they clearly help."""
+    rows = record.take(past.reaches(record, terms.depth + 1))
+    y = terms.measured(rows, past)[:, 0]
+    if len(y) < 2 * ROWS_PER_COLUMN:
+        return terms
+
+    def p_value(richer: TimeTerms) -> float:
+        """Return the p-value of the F-test for what ``richer`` adds."""
+        before, few = _residual_sum(y, terms.autoregressive(rows, past)[0])
+        after, more = _residual_sum(y, richer.autoregressive(rows, past)[0])
+        if (
+            more == few
+            or len(y) < ROWS_PER_COLUMN * more
+            or before <= PERFECT * y.var()
+        ):
+            return 1.0
+        spare = len(y) - more
+        ratio = (before - after) / (more - few) / max(after / spare, PERFECT * before)
+        return float(stats.f.sf(ratio, more - few, spare))
+
+    def best(level: float, *richer: TimeTerms) -> TimeTerms:
+        chosen = min(richer, key=p_value, default=terms)
+        return chosen if p_value(chosen) < level else terms
+
+    if terms.start == "last":
+        # Whatever drifts moves further over a gap, which would make all seem related.
+        terms = replace(terms, uneven=bool(np.ptp(terms.elapsed(rows, past).round())))
+        level = past.last(rows)[:, 0]
+        if (level - level.mean()) @ y > 0:
+            terms = best(LIKELY, replace(terms, compounds=True))
+    terms = best(LIKELY, replace(terms, own_lags=terms.own_lags or 1))
+    terms = best(CLEAR, *(replace(terms, cycle=n) for n in _cycles(terms.times)))
+    return best(CLEAR if terms.start else LIKELY, replace(terms, trend=True))
+
+
+def _cycles(times: Array) -> list[int]:
+    """Return the lengths that a season could have, judging by the times' spacing."""
+    gap = float(np.median(np.diff(times)))
+    if gap > DAY / 100:  # dates
+        return [n for days, n in CYCLES.items() if abs(gap / DAY / days - 1) < SPACING]
+    if times[0] > 1000 and times[-1] < 3000:  # years
+        return [n for n in (4, 12) if abs(gap * n - 1) < SPACING]
+    return [4, 7, 12]
+
+
+def _residual_sum(y: Array, controls: pd.DataFrame) -> tuple[float, int]:
+    design = np.c_[np.ones(len(y)), z_scores(controls.to_numpy())[0]]
+    slopes, _, rank, _ = np.linalg.lstsq(design, y)
+    return float(np.sum((y - design @ slopes) ** 2)), int(rank)

@@ -1,0 +1,59 @@
+"""Say which kind of table this is, and give its rows an order that is not the file's."""
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.messages.errors import InputError, Question
+from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.kinds.grouped import Grouped
+from qmib.workflow.dependence.kinds.panel import Panel
+from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
+from qmib.workflow.dependence.kinds.series import LEAST_UNITS, Series
+from qmib.workflow.preparing.prepare import Prepared
+from qmib.workflow.preparing.times import clock
+
+CROWD = 3  # the rows in a period that are needed to measure what they share
+
+
+def structure_of(data: Prepared) -> CrossSection:
+    n = len(data.y)
+    times = np.zeros(n) if data.time is None else clock(data.time)
+    periods = None if data.time is None else np.unique(times, return_inverse=True)[1]
+    labels = None if data.groups is None or data.groups.is_unique else data.groups
+    order = _sorted_rows(data, times, labels)
+    groups, followed, side_by_side = None, False, 1
+    if labels is not None:
+        groups = np.empty(n, dtype=int)
+        groups[order] = pd.factorize(labels.to_numpy()[order])[0]
+        spans = pd.DataFrame({"times": times, "y": data.y.to_numpy()})
+        distinct = spans.groupby(groups).nunique()
+        followed = bool(distinct["times"].median() > 1 and distinct["y"].max() > 1)
+        if followed and len(distinct) < LEAST_UNITS:
+            side_by_side = len(distinct)
+
+    if periods is None:
+        kind = CrossSection if groups is None else Grouped
+    elif n < CROWD * side_by_side * (periods.max() + 1):
+        kind = Series
+    else:
+        kind = Panel if followed else RepeatedCrossSection
+    structure = kind(data, order, groups, periods, times, followed)
+
+    if (count := structure.units.max() + 1) < LEAST_UNITS:
+        seen = (
+            f"The complete rows hold only {count} {structure.unit}, and resampling "
+            f"needs {LEAST_UNITS}."
+        )
+        remedy = {"group" if structure.unit == "groups" else "time": None}
+        raise InputError(Question(seen, {"To make that column a predictor": remedy}))
+    return structure
+
+
+def _sorted_rows(data: Prepared, times: Array, labels: pd.Series | None) -> Array:
+    """Sort by time, the numbers and the categories by name, and last the outcome."""
+    terms = data.terms
+    names = sorted(terms, key=lambda name: (name in data.levels, str(name)))
+    columns = data.X[[column for name in names for column in terms[name]]].to_numpy().T
+    last = [] if labels is None else [pd.factorize(labels.astype(str), sort=True)[0]]
+    return np.lexsort([times, *columns, *last, data.y.to_numpy()][::-1])

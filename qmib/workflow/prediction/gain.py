@@ -1,0 +1,86 @@
+"""Does the model predict better than the best forecast that needs no model?"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import stats
+
+from qmib.checks import Array
+from qmib.methods.engine.losses import LOSSES
+from qmib.methods.validation import held_out_fits
+from qmib.workflow.dependence.kinds.cross_section import CrossSection, Forecast
+from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.prediction.tuning import Tuning
+
+CONFIDENCE = 0.95  # one-sided, so the interval is a 90% one
+ROUNDING = 1e-6  # a model that is its benchmark differs from it by less than this
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The share of a simple forecast's error that the model removes, on held-out rows.
+
+    Attributes:
+        benchmark: The name of the best simple forecast, such as ``"no change"``.
+        estimate: One minus the model's error over the benchmark's.
+        lower, upper: Its 90% interval, allowing for rows that depend on each other.
+            So ``lower`` above 0 is a one-sided test at 5%.
+        error: The model's mean squared error, or its log loss.
+        rivals: The same for every simple forecast, by name, the plainest first.
+    """
+
+    benchmark: str
+    estimate: float
+    lower: float
+    upper: float
+    error: float
+    rivals: dict[str, float] = field(repr=False)
+
+
+def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> Gain:
+    tested = ~np.isnan(tuning.held_out)
+    scored = tested.any(axis=0)
+
+    def row_errors(fitted: Array) -> Array:
+        errors = LOSSES[frame.model].errors(frame.y, np.nan_to_num(fitted)) * tested
+        return errors.sum(axis=0)[scored] / tested.sum(axis=0)[scored]
+
+    forecasts = structure.rivals(frame)
+    if frame.autoregressive:
+        forecasts["its own past"] = _regression(frame, frame.autoregressive)
+    if frame.keep:
+        forecasts["the kept controls"] = _regression(frame, frame.unpenalised)
+    rivals = {}
+    for name, forecast in forecasts.items():
+        fitted = np.zeros(tested.shape)
+        for row, folds in zip(fitted, tuning.shuffles, strict=True):
+            for train, test in folds:
+                row[test] = forecast(train, test)
+        rivals[name] = row_errors(fitted)
+    means = {name: float(errors.mean()) for name, errors in rivals.items()}
+    benchmark = min(means, key=means.__getitem__)
+
+    ours = row_errors(tuning.held_out)
+    theirs = rivals[benchmark] + ROUNDING**2 * frame.y.var()  # it may be perfect
+    ratio = ours.sum() / theirs.sum()
+    influence = (ours - ratio * theirs) / theirs.sum()  # the delta method for a ratio
+    variance, count = structure.variance(influence, frame.take(scored))
+    half = np.inf
+    if count > 1:
+        half = max(stats.t.ppf(CONFIDENCE, count - 1) * np.sqrt(variance), ROUNDING)
+    gain = float(1 - ratio)
+    ends = float(gain - half), float(min(gain + half, 1))
+    return Gain(benchmark, gain, *ends, float(ours.mean()), means)
+
+
+def _regression(frame: ModelFrame, terms: list[Hashable]) -> Forecast:
+    """Forecast from unpenalised terms alone, for which any λ will do."""
+    columns = frame.columns(terms)
+    recipe, values = frame.recipe(columns), frame.X[columns].to_numpy()
+
+    def forecast(train: Array, test: Array) -> Array:
+        (fitted,) = held_out_fits(recipe, values, frame.y, [(train, test)], np.ones(1))
+        return fitted[0]
+
+    return forecast

@@ -1,0 +1,89 @@
+"""One penalised model, tuned and then scored on rows that it had not seen."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from qmib.methods.penalised import Fit
+from qmib.methods.validation import CrossValidation
+from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.prediction.classification import Classification, classify
+from qmib.workflow.prediction.gain import Gain, measure_gain
+from qmib.workflow.prediction.tuning import Tuning, most_shuffles, tune
+
+
+@dataclass(frozen=True, repr=False)
+class Predictor:
+    """The model of a ``frame``, with the other arguments as in :class:`Analysis`."""
+
+    structure: CrossSection
+    frame: ModelFrame
+    penalty: str
+    rule: str
+    alpha: float | None
+    seed: int
+    shuffles: int | None = None
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        """The cross-validation of the chosen penalty, shuffle by shuffle."""
+        count = self.shuffles or most_shuffles(self.frame)
+        dealt = self.structure.shuffles(self.frame, count, self.seed)
+        return tune(self.frame, dealt, self.penalty, self.alpha, self.rule)
+
+    @cached_property
+    def cv(self) -> CrossValidation:
+        """The cross-validation, averaged over the shuffles."""
+        return self.tuning.cv
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The fit at the chosen λ."""
+        return self.cv.fit(self.rule)
+
+    @cached_property
+    def chosen(self) -> list[Hashable]:
+        """The terms in the fit, without those that must stay in."""
+        candidates = set(self.frame.candidates)
+        return [name for name in self.fit.selected_terms if name in candidates]
+
+    @cached_property
+    def path(self) -> pd.DataFrame:
+        """The standardised coefficients along the cross-validation grid."""
+        return self.cv.path()
+
+    @cached_property
+    def gain(self) -> Gain:
+        """How much better the model predicts than the best simple forecast."""
+        found = measure_gain(self.structure, self.frame, self.tuning)
+        if not self.chosen:
+            # Some folds may have chosen something, but the model reported has not.
+            estimate, lower = min(found.estimate, 0.0), min(found.lower, 0.0)
+            error = max(found.error, found.rivals[found.benchmark])
+            return replace(found, estimate=estimate, lower=lower, error=error)
+        return found
+
+    @cached_property
+    def error_of_the_mean(self) -> float:
+        """The cross-validated error of using no predictor at all."""
+        return next(iter(self.gain.rivals.values()))
+
+    @cached_property
+    def classification(self) -> Classification | None:
+        """The held-out AUC and calibration, for a yes/no outcome."""
+        if self.frame.model != "logistic":
+            return None
+        return classify(self.frame.y, self.tuning)
+
+    def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
+        """Sort terms by how much they move the prediction."""
+
+        def key(name: Hashable) -> tuple[float, str]:
+            columns = self.frame.terms[name]
+            size = (self.frame.X[columns] @ self.fit.coef[columns]).std()
+            return -float(f"{size:.6g}"), str(name)
+
+        return sorted(terms, key=key)
