@@ -50,7 +50,10 @@ from .methods.validation import (
 )
 from .workflow.analysis import Analysis as Analysis
 from .workflow.my_data_notebook import load_ipython_extension as load_ipython_extension
-from .workflow.preparing.prepare import Prepared as Prepared, prepare as prepare
+from .workflow.preparing.prepare import prepare as prepare
+from .workflow.preparing.prepared import Prepared as Prepared
 from .workflow.report.report import Report as Report
-from .workflow.settings import report_from as report_from
+from .workflow.running import report_from as report_from
 from .worlds import World as World, draw_world as draw_world
+
+__version__: str

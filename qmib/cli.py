@@ -2,13 +2,16 @@
 
 import argparse
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
+from qmib import __version__
 from qmib.messages.advice import advising, flag
+from qmib.messages.dialogue import asking_in_turn
 from qmib.messages.errors import InputError
-from qmib.workflow.settings import SECTIONS, SETTINGS, make_report
+from qmib.workflow.settings import SECTIONS, SETTINGS
 
 EXAMPLES = """\
 examples:
@@ -67,7 +70,9 @@ def add_report(commands: Any) -> None:
 
 
 def run_report(options: argparse.Namespace) -> str:
-    from qmib.workflow.report.saving import check_targets, save
+    from qmib.workflow.report.report import save  # slow, and --help needs none
+    from qmib.workflow.report.targets import check_targets
+    from qmib.workflow.running import make_report
 
     output, new = options.output.expanduser(), options.predict
     if options.predictions and not new:
@@ -76,10 +81,9 @@ def run_report(options: argparse.Namespace) -> str:
         options.predictions or output.with_name(f"{output.stem}-predictions.csv")
     )
     check_targets(output, target, [Path(options.file), *filter(None, [new])])
-    report = make_report(
-        options.file, {name: getattr(options, name) for name in SETTINGS}, "flags"
-    )
+    settings = {name: getattr(options, name) for name in SETTINGS}
     with advising("flags"):
+        report = asking_in_turn(partial(make_report, options.file), settings)
         save(report, output, new and (new, target))
     return f"{report.answer()}\n\nWrote {output}{f' and {target}' if new else ''}."
 
@@ -93,6 +97,7 @@ def run_notebook(options: argparse.Namespace) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="qmib")
+    parser.add_argument("--version", action="version", version=f"qmib {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     add_report(commands)
     notebook = commands.add_parser(
@@ -107,7 +112,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     try:
         message = options.run(options)
-    except (ValueError, OSError) as error:
+    except InputError as error:
         parser.exit(1, f"qmib: {error}\n")
     except KeyboardInterrupt:
         parser.exit(130, "qmib: interrupted.\n")

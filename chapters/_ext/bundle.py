@@ -7,6 +7,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from dependencies import runtime_files
 
+from qmib import __version__
+
 NAME = "qmib-notebooks"
 BOOK_ONLY = ("pagetools.py", "qmib/course/")
 README = """\
@@ -47,6 +49,7 @@ def write_bundle(target: Path, source: Path, notebooks: Path, title: str) -> Non
     """Zip the ``notebooks`` with the package, its fixtures and the pinned versions."""
     settings = (source / "pyproject.toml").read_text(encoding="utf-8")
     project = tomllib.loads(settings)["project"]
+    project["version"] = __version__
     project["lab"] = project["optional-dependencies"]["lab"]
     lock = (source / "requirements.txt").read_text(encoding="utf-8").splitlines()
     texts = {

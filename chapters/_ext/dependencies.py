@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 
 def runtime_files() -> dict[str, Path]:
     """Return the code and data that the kernels import, by their place in a project."""
-    modules = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi")]
+    modules = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi"), PACKAGE / "py.typed"]
     files = {path.relative_to(PACKAGE.parent).as_posix(): path for path in modules}
     files |= {f"fixtures/{path.name}": path for path in FIXTURES.glob("*.*")}
     for name in ("plotstyle", "pagetools"):

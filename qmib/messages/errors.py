@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from qmib.messages.advice import PLACE, Settings, advise, advising, merged
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 class Question(NamedTuple):
@@ -62,7 +62,7 @@ def _open_here(question: Question) -> Question:
     return Question(question.seen, left)
 
 
-def asking_once(step: Callable[[Settings], Result], settings: Settings) -> Result:
+def asking_once(step: Callable[[Settings], Value], settings: Settings) -> Value:
     """Run ``step``, and if it has questions, raise them all in one error.
 
     Later questions are found by supposing the first answer to each earlier one.

@@ -1,7 +1,7 @@
 """Choose λ by cross-validation, with everything learned again inside each fold."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_data, group_codes
+from qmib.messages.printing import Result
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.engine.terms import Members, Weights
 from qmib.methods.folds import Folds, make_folds, standard_error
 from qmib.methods.penalised import Fit, falling, fit_at, path_along
 
-ALPHAS = (0.1, 0.5, 0.9, 1.0)
+ALPHAS = (0.1, 0.5, 0.9, 1.0)  # from nearly ridge to the lasso
 RULES = ("min", "1se")
 STILL_FALLING = 1e-4  # of the error, in the grid's last step
 DEEPEST = 1e-5  # of the default grid's last λ
 
 
-@dataclass(frozen=True)
-class CrossValidation:
+@dataclass(frozen=True, repr=False)
+class CrossValidation(Result):
     """A cross-validation curve and the two usual choices from it.
 
     Attributes:
@@ -37,10 +38,10 @@ class CrossValidation:
 
     penalty: str
     alpha: float
-    curve: pd.DataFrame = field(repr=False)
+    curve: pd.DataFrame
     lam_min: float
     lam_1se: float
-    _data: tuple[Recipe, Array, Array] = field(repr=False)
+    _data: tuple[Recipe, Array, Array]
 
     def lam(self, rule: str = "min") -> float:
         """Return the λ that ``rule``, ``"min"`` or ``"1se"``, chooses."""
@@ -55,6 +56,11 @@ class CrossValidation:
         """Return the :func:`coefficient_path` along the curve, or along ``lambdas``."""
         grid = self.curve.index if lambdas is None else lambdas
         return path_along(Problem(*self._data), grid)
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        chosen = self.curve.loc[[self.lam_min, self.lam_1se]].reset_index()
+        headline = f"The {self.penalty} penalty, cross-validated at {len(self.curve)} values of λ."
+        return headline, chosen.set_axis(pd.Index(RULES, name="rule"))
 
 
 def cross_validate(
@@ -91,6 +97,11 @@ def cross_validate(
             first knot to a thousandth of it (a hundredth when p ≥ n). It goes on for
             as long as the error is still falling, up to five more powers of ten.
         seed: Shuffles the folds when ``cv`` is a number.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.cross_validate(X, y, "lasso").fit("1se").selected[:2]
+        ['sex', 'bmi']
     """
     values, outcome, names = check_data(X, y)
     if alpha is None and penalty == "elastic_net":

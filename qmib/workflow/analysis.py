@@ -1,5 +1,6 @@
 """The chapter's three questions, asked of one prepared table."""
 
+import os
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, check_choice, check_count
+from qmib.files.reading import read_new_rows
 from qmib.inference.double_selection import Effect
+from qmib.messages.printing import Result
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import mixture
 from qmib.methods.folds import Folds
@@ -19,7 +22,7 @@ from qmib.workflow.dependence.structure_of import structure_of
 from qmib.workflow.effect import estimate_effect
 from qmib.workflow.prediction.new_rows import predict_rows
 from qmib.workflow.prediction.predictor import Predictor
-from qmib.workflow.preparing.prepare import Prepared
+from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.shortlist import Shortlist
 
 Value = TypeVar("Value")
@@ -35,13 +38,13 @@ def _from(home: str, member: "cached_property[Value]") -> "cached_property[Value
     return cached_property(get)
 
 
-@dataclass(frozen=True)
-class Analysis:
+@dataclass(frozen=True, repr=False)
+class Analysis(Result):
     """One penalised regression and the checks that should go with it.
 
     A yes/no outcome gets the logistic model. Every resampling step keeps a group
-    together and respects time, and none depends on the order of the rows or columns.
-    Each result is computed when it is first asked for.
+    together and respects time, and none depends on the order of the rows or columns,
+    or on their names. Each result is computed when it is first asked for.
 
     Attributes:
         data: The result of :func:`prepare`.
@@ -49,6 +52,12 @@ class Analysis:
         rule: ``"min"`` or ``"1se"``.
         alpha: The elastic net's α. By default it is cross-validated too.
         seed: Decides the folds, the half-samples and the split.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> analysis = qmib.Analysis(qmib.prepare(X.assign(y=y), "y"))
+        >>> analysis.gain.benchmark, round(analysis.gain.estimate, 1)
+        ('the mean', 0.5)
     """
 
     data: Prepared
@@ -112,13 +121,16 @@ class Analysis:
     selecting = _from("selection", Shortlist.selecting)
     split = _from("selection", Shortlist.split)
 
-    def predict(self, table: pd.DataFrame) -> pd.Series:
+    def predict(self, table: pd.DataFrame | str | os.PathLike[str]) -> pd.Series:
         """Predict the outcome, or its probability, for rows in the file's own form.
 
         Only the columns that the model uses are needed, and the outcome is never read.
         A missing value, a new level or a new group is given the average of the fitted
         rows. Later periods are predicted in turn, each from the predictions before it.
+        Given a file's path, it reads the file just as the fitted one was read.
         """
+        if isinstance(table, str | os.PathLike):
+            table = read_new_rows(table, self.data.source)
         return predict_rows(self.structure, self.fit, table)
 
     def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
@@ -132,3 +144,11 @@ class Analysis:
         places = pd.Index(wanted).get_indexer(part.rows)
         (folds,) = self.structure.shuffles(part, 1, self.seed)
         return [(places[train], places[test]) for train, test in folds]
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        kept = self.sample.columns(self.by_size(self.fit.selected_terms))
+        headline = (
+            f"{self.data.y.name!r} by the {self.penalty} penalty, on {len(self.data.y):,} "
+            f"rows. {self.gain.in_words()} See qmib.Report for the whole answer."
+        )
+        return headline, self.fit.coef[kept].to_frame("coefficient")

@@ -3,14 +3,34 @@
 from dataclasses import replace
 
 from qmib.inference.double_selection import Effect, double_selection
+from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
 
 
 def estimate_effect(structure: CrossSection) -> Effect:
-    of, frame = structure.data.effect_of, structure.effect_frame()
+    """If two extreme rows could decide it, the interval covers the rest's as well."""
+    of, frame = structure.data.effect_of, structure.effect_frame
     if of not in frame.terms:
-        raise structure.nothing_left(repr(of))
-    X, terms = frame.ordered, dict(frame.terms)
+        raise structure.nothing_left(f"{of!r} does not vary")
+    effect = _estimate(structure, frame)
+    (column,) = frame.terms[of]
+    extreme = extreme_rows(frame.X[column].to_numpy())
+    if not extreme.any():
+        return effect
+    if frame.X[column][~extreme].nunique() == 1:
+        raise InputError(
+            f"{of!r} differs from its usual value in only {counted(extreme.sum(), 'row')}, "
+            "which is too few to show an effect."
+        )
+    rest = _estimate(structure, frame.take(~extreme))
+    lower, upper = min(effect.lower, rest.lower), max(effect.upper, rest.upper)
+    return replace(effect, lower=lower, upper=upper)
+
+
+def _estimate(structure: CrossSection, frame: ModelFrame) -> Effect:
+    of, X, terms = structure.data.effect_of, frame.ordered, dict(frame.terms)
     (column,) = terms.pop(of)
     keep = [name for name in frame.unpenalised if name in terms]
     effect = double_selection(
@@ -18,4 +38,6 @@ def estimate_effect(structure: CrossSection) -> Effect:
     )
     chosen = X[[column, *frame.columns(effect.controls)]]
     row = structure.intervals(chosen, frame).iloc[0]
-    return replace(effect, of=of, se=row["se"], lower=row["lower"], upper=row["upper"])
+    controls = sorted(effect.controls, key=str)
+    ends = {end: row[end] for end in ("se", "lower", "upper")}
+    return replace(effect, of=of, controls=controls, **ends)

@@ -15,9 +15,12 @@ from IPython.display import display
 from plotstyle import Prose
 from qmib.data import fixture_path
 from qmib.documents.as_notebook import as_notebook
+from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError
 from qmib.workflow.report.report import Report
-from qmib.workflow.settings import DEFAULTS, SECTIONS, SETTINGS, command, report_from
+from qmib.workflow.running import report_from
+from qmib.workflow.settings import SECTIONS, SETTINGS
+from qmib.workflow.steps import DEFAULTS, command
 
 INTRODUCTION = """\
 # A report on your own table
@@ -54,7 +57,7 @@ def starter() -> str:
 def write_starter(path: Path) -> None:
     if path.suffix != ".ipynb" or path.exists():
         raise InputError(f"{path} must be a new file, with a name that ends in .ipynb.")
-    path.write_text(starter(), encoding="utf-8")
+    write_whole(path, starter().encode())
 
 
 @magics_class
@@ -72,7 +75,7 @@ class ReportCommands(Magics):
             )
         try:
             variables["report"] = report_from(_settings(cell))
-        except (ValueError, OSError) as error:
+        except InputError as error:
             raise UsageError(error) from None  # which shows no traceback
         display(variables["report"])
 
@@ -86,7 +89,7 @@ class ReportCommands(Magics):
             )
         try:
             report.save(name := line.strip().strip("\"'"))
-        except (ValueError, OSError) as error:
+        except InputError as error:
             raise UsageError(error) from None
         receipt = Prose(f"Saved {name}, as from: {command(report.analysis, name)}")
         self.receipt = display(receipt, display_id=True)

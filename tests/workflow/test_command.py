@@ -18,7 +18,9 @@ import qmib
 from benchmarks.tables import panel, series
 from qmib.cli import main
 from qmib.documents import as_html
+from qmib.messages.advice import as_flags
 from qmib.workflow import settings
+from qmib.workflow.steps import STEPS
 from tests.conftest import TABLES
 
 PLAIN = pd.read_csv(TABLES / "total_none.csv")
@@ -41,7 +43,7 @@ def page(name="report.html"):
 
 
 def test_every_argument_is_a_setting_with_a_flag(capsys):
-    steps = (list(inspect.signature(step).parameters)[1:] for step in settings.STEPS)
+    steps = (list(inspect.signature(step).parameters)[1:] for step in STEPS)
     assert {name for names in steps for name in names} == set(settings.SETTINGS)
     with pytest.raises(SystemExit):
         report("--help")
@@ -207,9 +209,7 @@ def test_following_the_advice_ends_in_a_report(trouble, style, capsys, monkeypat
     text, start = TROUBLE[trouble]
     Path("t.csv").write_text(text, encoding="utf-8")
     cell = {"FILE": "t.csv", "OUTCOME": "y"} | {k.upper(): v for k, v in start.items()}
-    line = " ".join(
-        ["t.csv --outcome y", *(settings.as_flags(*s) for s in start.items())]
-    )
+    line = " ".join(["t.csv --outcome y", *(as_flags(*s) for s in start.items())])
     for attempt in range(4):
         try:
             qmib.report_from(cell) if style == "cell" else report(line)

@@ -11,7 +11,7 @@ from qmib.messages.errors import InputError, Question
 from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.dependence.model_frame import Terms
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.preparing.prepare import Prepared
+from qmib.workflow.preparing.prepared import Prepared
 
 LEAST_ROWS = 8  # what the smallest table that is prepared has left after two lags
 

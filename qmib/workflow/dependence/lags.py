@@ -27,14 +27,16 @@ class Past:
     """Each group's values in each period of a record, averaged if it has several rows.
 
     A row with no such past gets its group's next period instead, and a row of a new
-    group gets the record's overall means.
+    group gets the overall means of the ``fitted`` rows, which no other new row can move.
     """
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, fitted: "Past | None" = None) -> None:
         self.times = np.unique(record.times)
         self.cells = pd.DataFrame(record.values).groupby(self._keys(record)).mean()
         self.keys = self.cells.index.to_numpy()
         self.groups = self.keys // (len(self.times) + 1)
+        self.means: Array = fitted.means if fitted else self.cells.mean().to_numpy()
+        self.end: float = fitted.end if fitted else self.times[-1]
 
     def reaches(self, rows: Record, lag: int) -> Array:
         """Mark the rows whose group has at least ``lag`` earlier periods."""
@@ -46,7 +48,8 @@ class Past:
 
     def last_time(self, rows: Record) -> Array:
         """Return the time of the period before each row."""
-        return self.times[self.keys[self._places(rows, 1)] % (len(self.times) + 1)]
+        times = self.times[self.keys % (len(self.times) + 1)]
+        return np.r_[times, self.end][self._places(rows, 1)]
 
     def average(self, rows: Record, lag: int = 1) -> Array:
         """Return the means over every period up to that one."""
@@ -54,13 +57,13 @@ class Past:
 
     @cached_property
     def _values(self) -> Array:
-        return np.vstack([self.cells, self.cells.mean()])
+        return np.vstack([self.cells, self.means])
 
     @cached_property
     def _averages(self) -> Array:
         sums = self.cells.fillna(0).groupby(self.groups).cumsum()
         counts = self.cells.notna().groupby(self.groups).cumsum()
-        return np.vstack([sums / counts, self.cells.mean()])
+        return np.vstack([sums / counts, self.means])
 
     def _keys(self, rows: Record) -> Array:
         return rows.groups * (len(self.times) + 1) + self.times.searchsorted(rows.times)

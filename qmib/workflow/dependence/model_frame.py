@@ -10,6 +10,9 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.methods.engine.recipe import Recipe
 
+OUTLYING = 4  # standard deviations, which one normal row in 16,000 passes
+MUCH = 1 / 3  # of the variation: with less, two rows cannot carry a claim
+
 Terms = dict[Hashable, list[Hashable]]
 
 
@@ -39,8 +42,8 @@ class ModelFrame:
 
     @cached_property
     def ordered(self) -> pd.DataFrame:
-        """The columns sorted by name, so that their order never breaks a tie."""
-        return self.X[sorted(self.X, key=str)]
+        """The columns by their contents, so that no name or place breaks a tie."""
+        return self.X[by_contents(self.X, self.y)]
 
     @property
     def unpenalised(self) -> list[Hashable]:
@@ -82,8 +85,28 @@ class ModelFrame:
         )
 
 
+def by_contents(X: pd.DataFrame, y: Array) -> list[Hashable]:
+    """Sort columns by their values, and then by how those pair with the outcome's."""
+
+    def key(name: Hashable) -> tuple[bytes, bytes, str]:
+        values = X[name].to_numpy()
+        paired = values[np.lexsort([values, y])]
+        return np.sort(values).tobytes(), paired.tobytes(), str(name)
+
+    return sorted(X, key=key)
+
+
 def among(terms: Terms, columns: list[Hashable]) -> Terms:
     """Return what is left of the terms in these columns."""
     present = set(columns)
     left = {name: [c for c in own if c in present] for name, own in terms.items()}
     return {name: own for name, own in left.items() if own}
+
+
+def extreme_rows(values: Array) -> Array:
+    """Mark the one or two rows that are far out, and hold much of the variation."""
+    squares = (values - np.median(values)) ** 2
+    top = np.argsort(-squares, kind="stable")[:2]
+    marked = np.zeros(len(values), dtype=bool)
+    marked[top] = squares[top] > OUTLYING**2 * np.delete(squares, top).mean()
+    return marked & (squares[marked].sum() > MUCH * squares.sum())

@@ -10,15 +10,17 @@ from qmib.checks import Array
 from qmib.methods.design import PERFECT, z_scores
 from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.preparing.times import DAY
+from qmib.workflow.preparing.times import DAY, YEARS
 
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
 LIKELY = 0.05  # the F-test's level for a term that costs one column
 CLEAR = 0.01  # its level for seasons, which cost many, and for a trend in changes
 ROWS_PER_COLUMN = 3  # with fewer, these terms would leave too little for the others
 SPACING = 0.1  # by how much the gaps between times may differ, as months do
+MONTH = 30  # days
+YEARS_NEEDED = 1.5  # with less, a yearly season cannot be told from any other swing
 # A season's length in periods, by the days between periods.
-CYCLES = {1 / 24: 24, 1: 7, 30: 12, 91: 4}
+CYCLES = {1 / 24: 24, 1: 7, MONTH: 12, 91: 4}
 
 
 def is_non_stationary(rows: Record, past: Past, usual: Array | float) -> bool:
@@ -70,15 +72,18 @@ def with_own_past(terms: TimeTerms, record: Record, past: Past) -> TimeTerms:
             terms = best(LIKELY, replace(terms, compounds=True))
     terms = best(LIKELY, replace(terms, own_lags=terms.own_lags or 1))
     terms = best(CLEAR, *(replace(terms, cycle=n) for n in _cycles(terms.times)))
+    gap, span = np.median(np.diff(terms.times)) / DAY, np.ptp(terms.times) / DAY
+    if gap < MONTH * (1 - SPACING) and span > YEARS_NEEDED * 365:
+        terms = best(CLEAR, replace(terms, months=True))
     return best(CLEAR if terms.start else LIKELY, replace(terms, trend=True))
 
 
 def _cycles(times: Array) -> list[int]:
     """Return the lengths that a season could have, judging by the times' spacing."""
     gap = float(np.median(np.diff(times)))
-    if gap > DAY / 100:  # dates
+    if gap >= DAY * min(CYCLES) * (1 - SPACING):  # dates
         return [n for days, n in CYCLES.items() if abs(gap / DAY / days - 1) < SPACING]
-    if times[0] > 1000 and times[-1] < 3000:  # years
+    if YEARS[0] <= times[0] and times[-1] <= YEARS[1]:
         return [n for n in (4, 12) if abs(gap * n - 1) < SPACING]
     return [4, 7, 12]
 

@@ -10,10 +10,9 @@ from qmib.workflow.dependence.kinds.grouped import Grouped
 from qmib.workflow.dependence.kinds.panel import Panel
 from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
 from qmib.workflow.dependence.kinds.series import LEAST_UNITS, Series
-from qmib.workflow.preparing.prepare import Prepared
-from qmib.workflow.preparing.times import clock
-
-CROWD = 3  # the rows in a period that are needed to measure what they share
+from qmib.workflow.dependence.model_frame import by_contents
+from qmib.workflow.preparing.prepared import Prepared
+from qmib.workflow.preparing.times import CROWD, clock
 
 
 def structure_of(data: Prepared) -> CrossSection:
@@ -51,9 +50,12 @@ def structure_of(data: Prepared) -> CrossSection:
 
 
 def _sorted_rows(data: Prepared, times: Array, labels: pd.Series | None) -> Array:
-    """Sort by time, the numbers and the categories by name, and last the outcome."""
-    terms = data.terms
-    names = sorted(terms, key=lambda name: (name in data.levels, str(name)))
-    columns = data.X[[column for name in names for column in terms[name]]].to_numpy().T
+    """Sort by time, by the numbers in each row, and last by the outcome."""
+    numbers = [c for n, own in data.terms.items() if n not in data.levels for c in own]
+    # Sorting within each row first makes its place independent of the other rows.
+    columns = [
+        *np.sort(data.X[numbers].to_numpy(), axis=1).T,
+        *data.X[by_contents(data.X, data.y.to_numpy())].to_numpy().T,
+    ]
     last = [] if labels is None else [pd.factorize(labels.astype(str), sort=True)[0]]
     return np.lexsort([times, *columns, *last, data.y.to_numpy()][::-1])

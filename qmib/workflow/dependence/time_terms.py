@@ -34,6 +34,7 @@ class TimeTerms:
         uneven: Whether some changes span more periods than others.
         compounds: Whether the outcome's changes grow with its level, as interest does.
         trend, cycle: Whether the outcome has a straight trend, and its season's length.
+        months: Whether daily or weekly values differ from month to month of the year.
     """
 
     outcome: Hashable
@@ -48,6 +49,7 @@ class TimeTerms:
     compounds: bool = False
     trend: bool = False
     cycle: int = 0
+    months: bool = False
 
     @property
     def depth(self) -> int:
@@ -56,7 +58,7 @@ class TimeTerms:
 
     @property
     def uses_time(self) -> bool:
-        return bool(self.depth or self.trend or self.cycle)
+        return bool(self.depth or self.trend or self.cycle or self.months)
 
     def forms_of(self, name: Hashable) -> list[Hashable]:
         """Return every name under which a predictor may be in the model."""
@@ -122,6 +124,12 @@ class TimeTerms:
             name = f"(season {phase + 1} of {self.cycle})"
             columns[name] = self.steps(rows.times).round() % self.cycle == phase
             terms.setdefault("(season)", []).append(name)
+        if self.months:
+            seasons = _yearly(rows.times)
+            if self.start == "last":
+                seasons -= _yearly(past.last_time(rows))
+            columns |= dict(seasons.items())
+            terms["(time of year)"] = list(seasons)
         return pd.DataFrame(columns, range(len(rows.times)), dtype=float), terms
 
     def elapsed(self, rows: Record, past: Past) -> Array:
@@ -134,6 +142,15 @@ class TimeTerms:
         known = np.r_[0, np.maximum(1, np.round(gaps / np.median(gaps))).cumsum()]
         outside = times - times.clip(self.times[0], self.times[-1])
         return np.interp(times, self.times, known) + outside * known[-1] / gaps.sum()
+
+
+def _yearly(times: Array) -> pd.DataFrame:
+    """Return a dummy for each month but January, and a wave for what lies between."""
+    dates = pd.to_datetime(times, unit="ms")
+    columns = {f"(month {month})": dates.month == month for month in range(2, 13)}
+    angle = 2 * np.pi * dates.dayofyear / 365.25
+    columns |= {"(yearly sine)": np.sin(angle), "(yearly cosine)": np.cos(angle)}
+    return pd.DataFrame(columns, dtype=float)
 
 
 def level_of(name: Hashable) -> str:

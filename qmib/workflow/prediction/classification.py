@@ -1,6 +1,6 @@
 """How well held-out probabilities rank the rows, and whether they can be believed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,15 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from qmib.checks import Array
+from qmib.messages.printing import Result
 from qmib.workflow.prediction.tuning import Tuning
 
 BANDS = 5  # fifths, which a table and a figure can both show
 ROWS_IN_A_BAND = 20  # with fewer, a band's share is mostly luck
 
 
-@dataclass(frozen=True)
-class Classification:
+@dataclass(frozen=True, repr=False)
+class Classification(Result):
     """The held-out scores of a yes/no model. Its log loss is in :class:`Gain`.
 
     Attributes:
@@ -25,7 +26,10 @@ class Classification:
     """
 
     auc: float
-    calibration: pd.DataFrame = field(repr=False)
+    calibration: pd.DataFrame
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        return f"The held-out AUC is {self.auc:.3f}.", self.calibration
 
 
 def classify(y: Array, tuning: Tuning) -> Classification:

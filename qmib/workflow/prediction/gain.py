@@ -1,12 +1,14 @@
 """Does the model predict better than the best forecast that needs no model?"""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array
+from qmib.messages.printing import Result
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.validation import held_out_fits
 from qmib.workflow.dependence.kinds.cross_section import CrossSection, Forecast
@@ -17,8 +19,8 @@ CONFIDENCE = 0.95  # one-sided, so the interval is a 90% one
 ROUNDING = 1e-6  # a model that is its benchmark differs from it by less than this
 
 
-@dataclass(frozen=True)
-class Gain:
+@dataclass(frozen=True, repr=False)
+class Gain(Result):
     """The share of a simple forecast's error that the model removes, on held-out rows.
 
     Attributes:
@@ -28,6 +30,8 @@ class Gain:
             So ``lower`` above 0 is a one-sided test at 5%.
         error: The model's mean squared error, or its log loss.
         rivals: The same for every simple forecast, by name, the plainest first.
+        set_aside: How many extreme rows these figures are without, as the gain would
+            otherwise rest on them.
     """
 
     benchmark: str
@@ -35,7 +39,18 @@ class Gain:
     lower: float
     upper: float
     error: float
-    rivals: dict[str, float] = field(repr=False)
+    rivals: dict[str, float]
+    set_aside: int = 0
+
+    def in_words(self) -> str:
+        return (
+            f"The model removes {self.estimate:.1%} of the held-out error of "
+            f"{self.benchmark} (90% interval {self.lower:.1%} to {self.upper:.1%})."
+        )
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        errors = pd.Series(self.rivals | {"the model": self.error})
+        return self.in_words(), errors.to_frame("held-out error")
 
 
 def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> Gain:

@@ -6,23 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from qmib.checks import Array, as_list
-from qmib.files.source import Source, source_of
+from qmib.checks import Array
+from qmib.files.source import source_of
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed
 from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.lags import Past, Record
-from qmib.workflow.preparing.columns import Named
-from qmib.workflow.preparing.predictors import encode
-from qmib.workflow.preparing.prepare import Prepared
-from qmib.workflow.preparing.times import clock, read_times
+from qmib.workflow.preparing.prepared import Prepared
+from qmib.workflow.preparing.times import clock
 from qmib.workflow.preparing.values import (
     as_levels,
-    missing_codes,
     name_cell,
-    numbers_or_text,
 )
 
 
@@ -52,7 +48,7 @@ def predict_rows(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> pd.S
     # Each later period builds on the predictions before it.
     for time in np.unique(rows.times[later]):
         now = rows.times == time
-        rows.values[now, 0] = predict(rows.take(now), Past(known))
+        rows.values[now, 0] = predict(rows.take(now), Past(known, history.past))
         known = known.followed_by(rows.take(now))
     predicted = rows.values[:, 0] + history.period_effects[period, 0]
     if time_terms.yes_or_no and structure.fixed_effects:
@@ -80,99 +76,54 @@ def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
 
 
 def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
-    data, history, n = structure.data, structure.history, len(table)
+    data, time_terms, n = structure.data, structure.history.time_terms, len(table)
     if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            "Give the new rows as a DataFrame, such as read_table returns."
-        )
+        raise InputError("Give the new rows as a DataFrame, or as the path of a file.")
     selected = set(fit.selected_terms)
-    used = [
-        name for name in data.terms if selected & set(history.time_terms.forms_of(name))
-    ]
-    timed = structure.fixed_effects or history.time_terms.uses_time
-    roles = data.time_columns if timed else []
+    used = [name for name in data.terms if selected & set(time_terms.forms_of(name))]
+    timed = data.time_columns if structure.fixed_effects or time_terms.uses_time else []
     groups = data.groups if structure.within else None
-    needed = [*used, *roles, *([] if groups is None else [groups.name])]
+    needed = [*used, *timed, *([] if groups is None else [groups.name])]
     if absent := [name for name in needed if name not in table.columns]:
         raise InputError(f"The model needs {listed(absent)}, which the new rows lack.")
     if repeated := [name for name in needed if table[name].ndim > 1]:
         raise InputError(
             f"The new rows have more than one column named {listed(repeated)}."
         )
-
-    columns: Named = dict.fromkeys(data.terms, pd.Series(np.nan, table.index))
-    for name in used:
-        columns[name] = _like(data, table[name], source_of(table))
-    X = encode(columns, {name: data.levels.get(name, []) for name in data.terms})
+    table = _with_units(table, used)
+    X = data.encoder.transform(table, used).reindex(columns=data.X.columns)
     codes = np.zeros(n, dtype=int)
     if groups is not None:
         fitted = as_levels(groups.iloc[structure.order])
-        both = pd.concat([fitted, as_levels(table[groups.name])])
-        codes = pd.factorize(both, use_na_sentinel=False)[0][len(fitted) :]
-    times = _times(structure, table, roles) if roles and n else np.zeros(n)
+        codes = pd.concat([fitted, as_levels(table[groups.name])]).factorize()[0]
+        # A row with no group is a group by itself.
+        codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)[
+            len(fitted) :
+        ]
+    times = _times(data, table) if timed and n else np.zeros(n)
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 
 
-def _like(data: Prepared, cells: pd.Series, origin: object) -> pd.Series:
-    """Read a column as its namesake was read in the fitted table."""
-    unit, fitted_unit = (
-        source.notations[str(cells.name)].unit if isinstance(source, Source) else ""
-        for source in (origin, data.source)
-    )
-    if levels := data.levels.get(cells.name):
-        # In a file of its own, 007, 1A or TRUE may have been read as another type.
-        spellings = {_plain(level): level for level in levels}
-        text = as_levels(cells)
-        respelt = text.map(
-            lambda t: spellings.get(_plain(t + unit)), na_action="ignore"
-        )
-        return text.where(text.isin(levels) & (not unit), respelt)
-    if unit and fitted_unit not in ("", unit):
-        raise InputError(
-            f"Column {cells.name!r} is in {unit!r}, but was in {fitted_unit!r} when "
-            "the model was fitted. Convert it."
-        )
-    column = numbers_or_text(cells.astype(object))
-    if column.dtype != float:
-        numbers = pd.to_numeric(column, errors="coerce").astype(object)
-        column = numbers.where(numbers.notna() | column.isna(), column)
-    if (
-        bad := column.map(lambda cell: isinstance(cell, str) or np.isinf(cell)).astype(
-            bool
-        )
-    ).any():
-        raise InputError(
-            f"Column {cells.name!r} held numbers when the model was fitted, but "
-            f"{name_cell(column, bad)}."
-        )
-    column = column.astype(float)
-    codes = data.missing_codes.get(cells.name, [])
-    if cells.name not in as_list(data.settings.get("as_is")):
-        codes = codes + missing_codes(pd.concat([data.X[cells.name], column]))
-    return column.mask(column.isin(codes))
+def _with_units(table: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
+    """Put back the units that ``read_table`` took off, for the encoder to check."""
+    source = source_of(table)
+    table = table.copy(deep=False)
+    table.attrs = {}
+    for name in names:
+        notation = source.notations.get(str(name)) if source else None
+        if notation and notation.unit:
+            table[name] = as_levels(table[name]) + f" {notation.unit}"
+    return table
 
 
-def _plain(level: str) -> str:
-    return level.lstrip("0").lower().replace(" ", "")
-
-
-def _times(
-    structure: CrossSection, table: pd.DataFrame, names: list[Hashable]
-) -> Array:
-    fitted, times = (
-        structure.data.time,
-        read_times(table, names, structure.data.settings.get("day_first")),
-    )
-    assert fitted is not None
-    if isinstance(fitted.dtype, pd.CategoricalDtype):
-        times = times.where(times.isin(fitted.cat.categories)).astype(fitted.dtype)
-    elif (times.dtype.kind in "iuf") != (fitted.dtype.kind in "iuf"):
+def _times(data: Prepared, table: pd.DataFrame) -> Array:
+    assert data.calendar is not None
+    name = data.time_columns[0]
+    if data.source and name in data.source.notations:
+        table[name] = data.source.notations[str(name)].dates(table[name])
+    if (unread := (times := data.calendar.read(table)).isna()).any():
         raise InputError(
-            f"Write {listed(names)} as it was written in the fitted table."
-        )
-    if times.isna().any():
-        raise InputError(
-            f"Every new row needs its time, but in {listed(names)} "
-            f"{name_cell(table[names[0]], times.isna())}."
+            f"Every new row needs its time, written as in the fitted table, but in "
+            f"{listed(data.time_columns)} {name_cell(table[name], unread)}."
         )
     return clock(times)

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from qmib.methods.penalised import Fit
 from qmib.methods.validation import CrossValidation
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
-from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
 from qmib.workflow.prediction.classification import Classification, classify
 from qmib.workflow.prediction.gain import Gain, measure_gain
 from qmib.workflow.prediction.tuning import Tuning, most_shuffles, tune
@@ -26,6 +27,7 @@ class Predictor:
     alpha: float | None
     seed: int
     shuffles: int | None = None
+    checks_extremes: bool = True
 
     @cached_property
     def tuning(self) -> Tuning:
@@ -64,6 +66,14 @@ class Predictor:
             estimate, lower = min(found.estimate, 0.0), min(found.lower, 0.0)
             error = max(found.error, found.rivals[found.benchmark])
             return replace(found, estimate=estimate, lower=lower, error=error)
+        extreme = extreme_rows(self.frame.y)
+        if found.lower > 0 and self.checks_extremes and extreme.any():
+            rest = self.frame.take(~extreme)
+            if np.ptp(rest.y) == 0:
+                return replace(found, lower=0.0, set_aside=int(extreme.sum()))
+            without = replace(self, frame=rest, checks_extremes=False).gain
+            if without.lower < found.lower:
+                return replace(without, set_aside=int(extreme.sum()))
         return found
 
     @cached_property

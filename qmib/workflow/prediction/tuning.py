@@ -32,7 +32,7 @@ HOPELESS = 1.03  # times the lowest error: past this, a curve does not come back
 SHORTEST, STEP = 10, 3  # values of λ: the grid is tried this far, then in such steps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Tuning:
     """Cross-validation, and what each of its shuffles found.
 

@@ -5,12 +5,10 @@ import re
 import pandas as pd
 
 from qmib.files.cells import is_word
-from qmib.files.formats import LABELLED
-from qmib.files.source import source_of
-from qmib.messages.advice import advise
-from qmib.messages.errors import InputError
+from qmib.messages.advice import Settings
+from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.values import BOUND, as_levels
+from qmib.workflow.preparing.values import as_levels, could_mean_missing
 
 YES = re.compile(r"1|y|t|yes|true|oui|ja|s[iíì]|sim|success|positive|pass(ed)?")
 NO = re.compile(
@@ -18,10 +16,13 @@ NO = re.compile(
 )
 
 
-def read_outcome(cells: pd.Series, y: pd.Series) -> tuple[pd.Series, str | None]:
+def read_outcome(
+    cells: pd.Series, y: pd.Series, labelled: bool
+) -> tuple[pd.Series, str | None]:
     """Return the outcome as floats. If it has two values, also name the one coded 1.
 
-    ``y`` is the floats or text that its ``cells`` were read as.
+    ``y`` is the floats or text that its ``cells`` were read as, and ``labelled`` says
+    whether their file has value labels.
     """
     what = f"The outcome {y.name!r}"
     if (answers := yes_or_no(cells[y.notna()])) is not None:
@@ -39,20 +40,18 @@ def read_outcome(cells: pd.Series, y: pd.Series) -> tuple[pd.Series, str | None]
             if len(words) <= len(levels) / 2
             else [w for w in words if not _is_answer(w)]
         )
-        mend = ""
-        if odd and len(levels) - len(odd) >= 2 and not any(map(BOUND.fullmatch, odd)):
-            mend = f" If {listed(odd)} can count as missing, use {advise(missing=odd)}."
-        source = source_of(cells.to_frame())
-        if source and source.file.lower().endswith(tuple(LABELLED)):
-            mend += (
-                f" For the codes behind the labels, use {advise(value_labels=False)}."
-            )
-        raise InputError(
+        remedies: dict[str, Settings] = {}
+        if odd and len(levels) - len(odd) >= 2 and could_mean_missing(odd):
+            remedies[f"If {listed(odd)} can count as missing"] = {"missing": odd}
+        if labelled:
+            remedies["For the codes behind the labels"] = {"value_labels": False}
+        seen = (
             f"{what} holds text or categories with {len(levels):,} values: "
             f"{listed(levels, 6)}. Only a number, or one of two values, can be "
             "modelled. If they have an order, code them as numbers; if not, make a "
-            f"yes/no column for the one that matters.{mend}"
+            "yes/no column for the one that matters."
         )
+        raise InputError(Question(seen, remedies))
     return y, None
 
 

@@ -1,76 +1,34 @@
-"""Turn a reader's table into predictors and an outcome, and say what was done."""
+"""Turn a reader's table into predictors and an outcome, one step after another."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
 
 import pandas as pd
 
 from qmib.checks import as_list, check_count, is_constant
+from qmib.files.formats import LABELLED
 from qmib.files.limits import check_size
 from qmib.files.source import Source, source_of
-from qmib.messages.advice import advise, advising
-from qmib.messages.errors import InputError
-from qmib.messages.phrases import listed
-from qmib.workflow.preparing.columns import Columns, recognise
-from qmib.workflow.preparing.predictors import (
-    Levels,
-    category_note,
-    code,
-    doubts,
-    dummy_names,
-    encode,
+from qmib.messages.advice import Settings, merged
+from qmib.messages.errors import InputError, asking_once
+from qmib.workflow.preparing import notes
+from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
+from qmib.workflow.preparing.duplicates import find_duplicates
+from qmib.workflow.preparing.encoder import fit_encoder
+from qmib.workflow.preparing.leakage import (
+    COPY,
+    check_derived,
+    find_copies,
+    near_copies,
 )
-from qmib.workflow.preparing.roles import Roles, one_name
+from qmib.workflow.preparing.outcome import read_outcome
+from qmib.workflow.preparing.prepared import Prepared
+from qmib.workflow.preparing.roles import SEVERAL_NAMES, roles_in
 from qmib.workflow.preparing.rows import choose_rows
-from qmib.workflow.preparing.values import codes_note
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A table that is ready for the lasso.
-
-    Attributes:
-        X: The predictors, as floats, in the rows to be used. It has gaps only if they
-            are to be filled in.
-        y: The outcome, as floats, with the same index.
-        groups: Each row's group, or None.
-        time: Each row's time, as values that sort in order, or None.
-        rows_read: The number of rows before any were dropped.
-        notes: What was done, in plain sentences.
-        yes: The value that is coded 1, if the outcome has only two.
-        levels: Each category's levels, with the reference first.
-        keep, effect_of, lags: As given to :func:`prepare`.
-        time_columns: The columns that ``time`` was read from.
-        time_named: Whether the reader named the time, and so asked about change.
-        missing_codes: The values in each column that were taken to mean missing.
-        settings, source: The arguments of :func:`prepare`, and the table's file.
-    """
-
-    X: pd.DataFrame
-    y: pd.Series
-    groups: pd.Series | None
-    time: pd.Series | None
-    rows_read: int
-    notes: list[str]
-    yes: str | None = None
-    levels: Levels = field(default_factory=dict)
-    keep: list[Hashable] = field(default_factory=list)
-    effect_of: Hashable | None = None
-    lags: int = 0
-    time_columns: list[Hashable] = field(default_factory=list)
-    time_named: bool = True
-    missing_codes: dict[Hashable, list[float]] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
-    source: Source | None = None
-
-    @property
-    def terms(self) -> dict[Hashable, list[Hashable]]:
-        """Each predictor's columns in ``X``: a category's dummies, or itself."""
-        dummies = {name: dummy_names(name, own) for name, own in self.levels.items()}
-        owner = {column: name for name, own in dummies.items() for column in own}
-        names = dict.fromkeys(owner.get(column, column) for column in self.X)
-        return {name: dummies.get(name, [name]) for name in names}
+from qmib.workflow.preparing.screening import CONSTANT_HERE, screen
+from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
+from qmib.workflow.preparing.times import Calendar, times_in
+from qmib.workflow.preparing.values import Columns, read_columns, without
 
 
 def prepare(
@@ -87,13 +45,15 @@ def prepare(
     fill_gaps: bool = False,
     as_is: Collection[str] = (),
     day_first: bool | None = None,
+    missing: Collection[str] = (),
 ) -> Prepared:
     """Choose the usable rows and columns of a table, and code its categories.
 
-    Identifiers, dates, constants, empty columns and duplicates are left out, and cost
-    no rows. Rows with a missing value in any other column are dropped. A column that
-    looks like units or periods, and on which the outcome depends, becomes the group or
-    the time even if it is in ``leave_out``. The notes say so.
+    It acts on the cells and on arithmetic, and never on a column's name. Identifiers,
+    dates, constants, duplicates and copies of the outcome are left out, and cost no
+    rows. Rows with a missing value in any other column are dropped. Units and periods
+    are found even in ``leave_out``. Where two readings would give different answers,
+    one error asks every such question.
 
     Args:
         table: One row for each observation. It is not changed.
@@ -101,133 +61,154 @@ def prepare(
         leave_out: Names of columns that are not to be predictors.
         group: The column that says which rows belong together, such as a country.
         time: The column that orders the rows: numbers, dates, or text such as
-            2001-07-31, 2001-07 or 2001Q3. With ``group``, the table is a panel.
+            2001-07-31, 2001-07 or 2001Q3. ``"year+month"`` joins two columns. With
+            ``group``, the table is a panel.
         categories: Columns whose numbers are only codes.
         keep: Controls that stay in the model, with no penalty.
         effect_of: The variable whose effect is the question, if there is one.
         lags: With ``time``, how many earlier periods of each column to offer too.
-        fill_gaps: Whether to fill gaps in the predictors, and so keep their rows.
+        fill_gaps: Whether to impute missing predictors, and so keep their rows.
         as_is: Columns to take as they are: not for units, periods or row numbers, and
-            with no value taken for a missing code.
+            with no question asked about them.
         day_first: Whether 01/02/2024 is in February, if the time's cells do not say.
+        missing: Marks for a missing value: ``"-99"`` anywhere, or ``"age=99"``.
 
     Returns:
         The predictors, outcome, groups and times, with notes on what was done.
 
     Raises:
-        ValueError: If a name is not in the table, a cell cannot be used, the outcome
-            is constant or has more than two unordered values, fewer than 10 rows are
-            complete, or the table is too large.
+        InputError: If there is a question to settle, a name is not in the table, a
+            cell cannot be used, the outcome is constant or has more than two unordered
+            values, fewer than 10 rows are complete, or the table is too large.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> data = qmib.prepare(X.assign(y=y, doubled=2 * y), "y")
+        >>> data.caveats
+        ["Left out as a copy of the outcome: 'doubled'."]
     """
     settings = {name: value for name, value in locals().items() if name != "table"}
-    settings |= {
-        n: as_list(settings[n]) for n in ("leave_out", "categories", "keep", "as_is")
-    }
+    settings |= {name: as_list(settings[name]) for name in SEVERAL_NAMES}
+    settings["missing"] = [str(mark).strip() for mark in as_list(missing)]
     check_size(*table.shape)
     check_count("lags", lags, least=0)
-    source = source_of(table)
-    with advising(**(source.options if source else {}), **settings):
-        ones: dict[str, Any] = {
-            n: one_name(n, settings[n])
-            for n in ("outcome", "group", "time", "effect_of")
-        }
-        several: dict[str, Any] = {
-            n: as_list(settings[n])
-            for n in ("leave_out", "categories", "keep", "as_is")
-        }
-        roles = Roles(**ones, **several)
-        data = _prepare(table.reset_index(drop=True), roles, lags, fill_gaps, day_first)
-
-    labelled = {
-        name: part.set_axis(table.index[part.index])
-        for name in ("X", "y", "groups", "time")
-        if (part := getattr(data, name)) is not None
-    }
-    if source is None:
-        return replace(data, **labelled, settings=settings | ones)
-    notes = source.notes + data.notes
-    return replace(
-        data, **labelled, notes=notes, settings=settings | ones, source=source
-    )
+    if source := source_of(table):
+        settings = merged(
+            settings, {"missing": list(map(str, source.options["missing"]))}
+        )
+    return asking_once(partial(_prepare, table, source), settings)
 
 
 def _prepare(
-    table: pd.DataFrame,
-    roles: Roles,
-    lags: int,
-    fill_gaps: bool,
-    day_first: bool | None,
+    given: pd.DataFrame, source: Source | None, settings: Settings
 ) -> Prepared:
-    outcome, effect_of = roles.outcome, roles.effect_of
-    columns = recognise(table, roles, day_first)
-    if lags and columns.times is None:
+    table = given.reset_index(drop=True)
+    table.attrs = {}
+    roles = roles_in(table, settings)
+    readers, columns = read_columns(table, roles, settings["missing"], source)
+    labelled = source is not None and source.file.lower().endswith(tuple(LABELLED))
+    y, yes = read_outcome(table[roles.outcome], columns.pop(roles.outcome), labelled)
+
+    def read_times(
+        names: list[Hashable],
+    ) -> tuple[pd.Series, Calendar] | tuple[None, None]:
+        cells = pd.DataFrame({n: without(readers[n].missing, table[n]) for n in names})
+        return times_in(cells, names, settings["day_first"]) if names else (None, None)
+
+    times, calendar = read_times(roles.time)
+    found = find_dependence(columns, y, roles, times)
+    if found.time != roles.time:
+        times, calendar = read_times(found.time)
+    if settings["lags"] and times is None:
         raise InputError("lags needs the rows' order: name its column as time.")
-    chosen = choose_rows(columns, roles, fill_gaps)
-    rows = chosen.complete
-    coded = code(chosen.predictors, rows, roles.wanted)
+    groups = found.groups
+    if groups is not None and groups.name in table and groups.dtype == float:
+        groups = table[groups.name].where(
+            groups.notna()
+        )  # long ids lose digits as floats
 
-    left_out = columns.left_out | chosen.left_out | coded.left_out
-    if effect_of in left_out:
-        raise InputError(
-            f"{effect_of!r} has no effect to find: it is {left_out[effect_of]}."
-        )
-    if not coded.levels:
-        raise InputError(
-            " ".join(["No predictors are left.", *_left_out_notes(left_out)])
-        )
-    X, y = encode(chosen.predictors, coded.levels)[rows], columns.outcome[rows]
-    if is_constant(y.to_numpy()):
-        raise InputError(f"The outcome {outcome!r} is constant in the complete rows.")
+    labels = [
+        *found.time,
+        *([groups.name] if found.is_label and groups is not None else []),
+    ]
+    candidates = {
+        n: c for n, c in columns.items() if n not in (*labels, *roles.leave_out)
+    }
+    left_out = {name: notes.ASKED for name in roles.leave_out if name not in labels}
+    left_out |= screen(candidates, roles, groups if found.is_label else None)
+    copies = find_copies(_rest(candidates, left_out), y, roles, groups, times)
+    left_out |= dict.fromkeys(copies, COPY)
+    left_out |= find_duplicates(_rest(candidates, left_out), roles)
 
-    levels = {name: own for name, own in coded.levels.items() if own}
-    notes = [*chosen.notes, *_role_notes(roles, columns), *_left_out_notes(left_out)]
-    notes += [codes_note(*pair) for pair in columns.missing_codes.items()]
-    notes += [category_note(name, own) for name, own in levels.items()]
+    required = [part for part in (y, groups, times) if part is not None]
+    rows, on_rows = choose_rows(
+        _rest(candidates, left_out), required, roles, settings["fill_gaps"]
+    )
+    chosen = {
+        name: column[rows] for name, column in _rest(candidates, left_out).items()
+    }
+    left_out |= {n: CONSTANT_HERE for n in chosen if chosen[n].nunique() < 2}
+    chosen = _rest(chosen, left_out)
+    if is_constant(y[rows].to_numpy()):
+        raise InputError(f"The outcome {y.name!r} is constant in the complete rows.")
+    if roles.effect_of in left_out:
+        why = left_out[roles.effect_of]
+        raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")
+    if not chosen:
+        raise InputError(
+            " ".join(["No predictors are left.", *notes.on_left_out(left_out)])
+        )
+
+    check_derived(chosen, y[rows], roles, None if times is None else times[rows])
+    sentinels = find_sentinels(chosen, y[rows], roles)
+    encoder = fit_encoder(chosen, readers, sentinels, roles.effect_of)
+    X = encoder.transform(table[rows], chosen)
+
+    caveats = [
+        *(source.left_out if source else []),
+        *notes.on_dependence(found, roles),
+        *notes.on_left_out(
+            {n: why for n, why in left_out.items() if why in notes.COULD_MATTER}
+        ),
+        *on_sentinels(sentinels),
+        *(near_copies(X, y[rows], roles) if times is None else []),
+    ]
+    routine = [
+        *(source.notes if source else []),
+        *on_rows,
+        *notes.on_outcome(y.name, yes),
+        *notes.on_left_out(left_out),
+        *caveats,
+        *notes.on_categories(encoder.levels),
+    ]
+
+    def own(part: pd.Series | None) -> pd.Series | None:
+        return None if part is None else part[rows].set_axis(given.index[rows])
+
     return Prepared(
-        X=X,
-        y=y,
-        groups=None if columns.groups is None else columns.groups[rows],
-        time=None if columns.times is None else columns.times[rows],
+        X=X.set_axis(given.index[rows]),
+        y=own(y),
+        groups=own(groups),
+        time=own(times),
         rows_read=len(table),
-        notes=notes + doubts(X, y, trending=columns.times is not None),
-        yes=columns.yes,
-        levels=levels,
-        keep=[name for name in roles.keep if name in coded.levels],
-        effect_of=effect_of,
-        lags=lags,
-        time_columns=columns.time_columns,
-        time_named=roles.time is not None,
-        missing_codes=columns.missing_codes,
+        notes=list(dict.fromkeys(routine)),
+        yes=yes,
+        levels=encoder.levels,
+        keep=[name for name in roles.keep if name in chosen],
+        effect_of=roles.effect_of,
+        lags=settings["lags"],
+        time_columns=found.time,
+        time_named=bool(roles.time),
+        missing_codes={
+            n: codes for n in table if (codes := readers[n].codes_in(table[n]))
+        },
+        settings=settings,
+        source=source,
+        caveats=caveats,
+        encoder=encoder,
+        calendar=calendar,
     )
 
 
-def _role_notes(roles: Roles, columns: Columns) -> list[str]:
-    notes = []
-    if columns.yes is not None:
-        notes.append(
-            f"The outcome {roles.outcome!r} has two values. The model predicts the "
-            f"probability that it is {columns.yes!r}."
-        )
-    if roles.leave_out:
-        notes.append(f"Left out as you asked: {listed(roles.leave_out)}.")
-    groups = [] if columns.groups is None else [columns.groups.name]
-    for names, given, verb, kind, setting in (
-        (groups, roles.group, "groups", "units that repeat", "group"),
-        (columns.time_columns, roles.time, "orders", "an order in time", "time"),
-    ):
-        if given is not None:
-            notes.append(f"Column {given!r} {verb} the rows and is not a predictor.")
-        if found := [name for name in names if name != given]:
-            notes.append(
-                f"The rows are not independent: they seem to share {kind} "
-                f"({listed(found)}). That is used as the {setting}, and is not a "
-                f"predictor. If that is wrong, use {advise(as_is=found)}."
-            )
-    return notes
-
-
-def _left_out_notes(left_out: dict[Hashable, str]) -> list[str]:
-    by_reason: dict[str, list[Hashable]] = {}
-    for name, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(name)
-    return [f"Left out as {why}: {listed(names)}." for why, names in by_reason.items()]
+def _rest(columns: Columns, left_out: Collection[Hashable]) -> Columns:
+    return {name: column for name, column in columns.items() if name not in left_out}

@@ -1,41 +1,38 @@
 """The parts that the reader gave to columns, checked against the table."""
 
 import difflib
+import unicodedata
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
 
 import pandas as pd
 
 from qmib.checks import as_list
-from qmib.messages.advice import advise
-from qmib.messages.errors import InputError
+from qmib.messages.advice import Settings
+from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 
+ONE_NAME = "outcome", "group", "time", "effect_of"
+SEVERAL_NAMES = "leave_out", "categories", "keep", "as_is"
 # Each of these may share a column with the roles listed beside it.
 COMPATIBLE = {
     "leave_out": {"group", "time", "categories"},
-    "categories": {"outcome", "group", "time", "keep", "effect_of"},
-    "as_is": {
-        "outcome",
-        "group",
-        "time",
-        "leave_out",
-        "categories",
-        "keep",
-        "effect_of",
-    },
+    "categories": {*ONE_NAME, "keep"},
+    "as_is": {*ONE_NAME, *SEVERAL_NAMES},
     "keep": {"effect_of"},
 }
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The arguments of :func:`prepare` that name columns."""
+    """The arguments of :func:`prepare` that name columns.
+
+    ``time`` is empty, or one column, or a year and its quarter or month.
+    """
 
     outcome: Hashable
     group: Hashable | None
-    time: Hashable | None
+    time: list[Hashable]
     effect_of: Hashable | None
     leave_out: list[Hashable]
     categories: list[Hashable]
@@ -46,6 +43,11 @@ class Roles:
     def wanted(self) -> list[Hashable]:
         """The predictors that must not be left out."""
         return [*([] if self.effect_of is None else [self.effect_of]), *self.keep]
+
+    @property
+    def vouched(self) -> list[Hashable]:
+        """The columns whose part the reader has settled, so that none is in doubt."""
+        return [*self.wanted, *self.as_is]
 
     def check(self, table: pd.DataFrame) -> None:
         if not table.columns.is_unique:
@@ -62,16 +64,30 @@ class Roles:
                     _check_compatible(name, other, role)
                 seen[name].append(role)
         if unknown:
-            raise InputError("\n".join(unknown))
+            raise InputError(*unknown)
 
 
-def one_name(role: str, value: Any) -> Hashable | None:
-    """Accept a list of one name, which is a natural slip, in place of the name."""
-    if len(names := as_list(value)) > 1:
-        raise InputError(
-            f"{role} must name one column, as in {advise(**{role: names[0]})}."
-        )
-    return names[0] if names else None
+def roles_in(table: pd.DataFrame, settings: Settings) -> Roles:
+    """Find the named columns, in whichever Unicode form their accents were typed."""
+    known = {_composed(name): name for name in table}
+    found: Settings = {}
+    for role in (each.name for each in fields(Roles)):
+        names = as_list(settings[role])
+        if role in ONE_NAME and len(names) > 1:
+            remedy = {"For the first": {role: names[0]}}
+            raise InputError(Question(f"{role} must name one column.", remedy))
+        if role == "time" and names and _composed(names[0]) not in known:
+            names = [part.strip() for part in str(names[0]).split("+", 1)]
+        names = [n if n in table else known.get(_composed(n), n) for n in names]
+        single = role in ONE_NAME and role != "time"
+        found[role] = next(iter(names), None) if single else names
+    roles = Roles(**found)
+    roles.check(table)
+    return roles
+
+
+def _composed(name: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(name))
 
 
 def _check_compatible(name: Hashable, first: str, second: str) -> None:
@@ -96,6 +112,6 @@ def _hint(name: Hashable, columns: pd.Index) -> str:
     if len(parts) > 1 and all(part in lowered for part in parts):
         return "Give each name separately."
     near = [column for column in lowered if column.startswith(typed)][:2]
-    near += difflib.get_close_matches(typed, lowered, 1, cutoff=0.5)
+    near += difflib.get_close_matches(typed, lowered, 1)
     guesses = " or ".join(repr(lowered[n]) for n in dict.fromkeys(near))
     return f"Did you mean {guesses}?" if near else f"The columns are {listed(columns)}."

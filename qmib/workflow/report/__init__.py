@@ -1,4 +1,5 @@
-"""An analysis in words. Every sentence is filled in from what was actually done.
+"""An analysis in words and figures, each filled in from what was actually done.
 
-``report.Report`` joins the sentences of ``findings`` and ``procedure``.
+``paragraphs`` joins the sentences of ``findings`` and ``procedure``. ``contents`` puts
+those in order with the ``plots``, and ``report.Report``, on top, saves or shows them.
 """

@@ -12,13 +12,13 @@ from qmib.documents.pictures import Picture
 from qmib.messages.phrases import number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels, plots
-from qmib.workflow.report.report import Report
-from qmib.workflow.settings import command
+from qmib.workflow.report.paragraphs import Paragraphs
+from qmib.workflow.steps import command
 
 LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
 
 
-def compose(report: Report, output: str) -> Iterator[Part]:
+def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     analysis, data = report.analysis, report.analysis.data
     title = f"What predicts {labels.outcome(analysis)}?"
     if data.effect_of is not None:
@@ -27,7 +27,7 @@ def compose(report: Report, output: str) -> Iterator[Part]:
     source = data.source.path if data.source else ""
     origin = f" of {source.replace(chr(92), '/').rsplit('/')[-1]}" if source else ""
     yield Text("title", title)
-    yield Text("subtitle", f"From {len(data.y):,} rows{origin}")
+    yield Text("subtitle", f"From the {data.rows_read:,} rows{origin}")
     yield from _lines("answer", report.answer())
 
     yield Text("heading", "The evidence")
@@ -56,7 +56,7 @@ def _lines(role: str, text: str) -> list[Part]:
     return [Text(role, line) for line in text.split("\n") if line]
 
 
-def _figures(report: Report) -> Iterator[Part]:
+def _figures(report: Paragraphs) -> Iterator[Part]:
     analysis = report.analysis
     if analysis.effect is not None:
         caption = (
@@ -91,7 +91,7 @@ def _figures(report: Report) -> Iterator[Part]:
     yield Picture(analysis, plots.path, caption)
 
 
-def _tables(report: Report) -> Iterator[Part]:
+def _tables(report: Paragraphs) -> Iterator[Part]:
     analysis, share = report.analysis, "{:.0%}".format
     if (found := analysis.effect) is not None:
         row = {key: getattr(found, key) for key in ("estimate", "se", "lower", "upper")}

@@ -6,6 +6,7 @@ from qmib.workflow.analysis import Analysis
 from qmib.workflow.prediction.classification import Classification
 from qmib.workflow.report import labels
 
+EXTREME = "extreme row"
 RIVALS = {
     "no change": "a forecast of no change",
     "its own past": "the outcome's own past",
@@ -22,8 +23,11 @@ def gain(analysis: Analysis) -> str:
     measure = "log loss" if analysis.data.yes else "mean squared error"
     best = _rival(found.benchmark)
     best += ", the best simple rival" if len(found.rivals) > 1 else ""
+    rows = "held-out rows"
+    if found.set_aside:
+        rows += f", without {counted(found.set_aside, EXTREME)},"
     text = (
-        f"On held-out rows its {measure} was {number(found.error)}, against "
+        f"On {rows} its {measure} was {number(found.error)}, against "
         f"{number(found.rivals[found.benchmark])} for {best}"
     )
     if analysis.data.yes and found.benchmark != "the base rate":
@@ -49,15 +53,16 @@ def prediction(analysis: Analysis) -> str:
         if data.yes
         else labels.outcome(analysis)
     )
+    apart = f", apart from {counted(found.set_aside, EXTREME)}" * bool(found.set_aside)
     if found.lower <= 0:
         return (
             f"There is no clear evidence that the candidates predict {target} better "
-            f"than {_rival(found.benchmark)}. That does not show that they are "
+            f"than {_rival(found.benchmark)}{apart}. That does not show that they are "
             "unrelated to it."
         )
     text = (
         f"The model predicts {target} with {_percent(found.estimate)} less error than "
-        f"{_rival(found.benchmark)}, on rows that it had not seen."
+        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}."
     )
     if analysis.penalty == "ridge" or not analysis.shortlist:
         return text
@@ -74,14 +79,9 @@ def prediction(analysis: Analysis) -> str:
 def effect(analysis: Analysis, found: Effect) -> str:
     """Give the effect and its interval."""
     data = analysis.data
-    cause = f"Each extra unit of {labels.called(analysis, found.of)}"
-    if levels := data.levels.get(found.of):
-        cause = (
-            f"Having {labels.called(analysis, found.of)} = {levels[1]}, and not "
-            f"{levels[0]},"
-        )
-    elif set(data.X[found.of].dropna()) == {0, 1}:
-        cause = f"Having {labels.called(analysis, found.of)} = 1, and not 0,"
+    of, levels = labels.called(analysis, found.of), data.levels.get(found.of)
+    if levels is None and set(data.X[found.of].dropna()) == {0, 1}:
+        levels = ["0", "1"]
     scale, unit, outcome = 1, "", labels.outcome(analysis)
     if data.yes:
         scale, unit = 100, " percentage points"
@@ -89,10 +89,14 @@ def effect(analysis: Analysis, found: Effect) -> str:
     estimate, lower, upper = (
         number(scale * value) for value in (found.estimate, found.lower, found.upper)
     )
-    text = (
-        f"{cause} goes with a difference of {estimate}{unit} in {outcome} "
-        f"(95% interval {lower} to {upper})."
-    )
+    difference = f"a difference of {estimate}{unit} in {outcome}"
+    text = f"Each extra unit of {of} goes with {difference}"
+    if levels:
+        size = (
+            f"{estimate.lstrip('-')}{unit} {'less' if found.estimate < 0 else 'more'}"
+        )
+        text = f"Rows where {of} is {levels[1]} average {size} in {outcome} than rows where it is {levels[0]}"
+    text += f" (95% interval {'for the difference ' * bool(levels)}{lower} to {upper})."
     if found.lower <= 0 <= found.upper:
         text += (
             " The interval includes zero, so these data do not settle even the "

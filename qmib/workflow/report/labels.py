@@ -33,4 +33,5 @@ def outcome(analysis: Analysis) -> str:
 
 
 def group(analysis: Analysis) -> str:
-    return called(analysis, getattr(analysis.data.groups, "name", ""))
+    name = getattr(analysis.data.groups, "name", None)
+    return "set of repeated rows" if name is None else called(analysis, name)

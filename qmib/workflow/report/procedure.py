@@ -1,5 +1,7 @@
 """Sentences on what was modelled, and how."""
 
+from collections.abc import Hashable
+
 from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
@@ -20,19 +22,44 @@ def blocks(analysis: Analysis) -> str:
     return "blocks of consecutive periods" if merged else analysis.unit
 
 
-def assumed(analysis: Analysis) -> str:
-    """Point out a group or a time that the reader did not name."""
-    data = analysis.data
-    taken = (
-        []
-        if data.time_named or data.time is None
-        else [f"{data.time.name} as their time"]
-    )
-    if data.groups is not None and data.settings.get("group", "") is None:
-        taken.insert(0, f"{data.groups.name} as their group")
-    if not taken:
-        return ""
-    return f"The rows seem not to be independent, so this takes {joined(taken)}."
+def rows_used(analysis: Analysis) -> list[str]:
+    """Count the rows behind each answer. An imputed value is not an observed one."""
+    data, total = analysis.data, analysis.data.rows_read
+    used, imputed = len(analysis.sample.y), analysis.data.X.isna().any(axis=1)
+
+    def of_all(count: int) -> str:
+        return (
+            f"all {total:,} rows" if count == total else f"{count:,} of {total:,} rows"
+        )
+
+    text = f"uses {of_all(used)}"
+    if count := int(imputed.iloc[analysis.sample.rows].sum()):
+        text += f", {count:,} of them with imputed values"
+    if (
+        data.effect_of is None
+        or (own := len(analysis.structure.effect_frame.y)) == used
+        and not count
+    ):
+        lines = [f"This {text}."]
+    else:
+        lines = [f"The effect uses {of_all(own)}, and the prediction {text}."]
+    why = {
+        "missing values": total - len(data.y),
+        "want of earlier periods": len(data.y) - used,
+    }
+    if lost := [f"{count:,} for {reason}" for reason, count in why.items() if count]:
+        lines.append(f"It drops {joined(lost)}.")
+    if absorbed := _absorbed(analysis):
+        lines.append(
+            f"Once periods and groups are allowed for, nothing is left of "
+            f"{labels.named(analysis, absorbed)} to predict with."
+        )
+    return lines
+
+
+def _absorbed(analysis: Analysis) -> list[Hashable]:
+    forms_of, modelled = analysis.history.time_terms.forms_of, analysis.sample.terms
+    return [n for n in analysis.data.terms if modelled.keys().isdisjoint(forms_of(n))]
 
 
 def model(analysis: Analysis) -> list[str]:
@@ -41,17 +68,17 @@ def model(analysis: Analysis) -> list[str]:
     target, rows = labels.outcome(analysis), f"all {data.rows_read:,} rows"
     if data.yes:
         target = f"the probability that {target} is {data.yes}, in a logistic model,"
-    gaps = data.X.isna().any(axis=None)
+    missing = data.X.isna().any(axis=None)
     if len(data.y) < data.rows_read:
         rows = (
-            f"the {len(data.y):,} {'usable' if gaps else 'complete'} rows of "
+            f"the {len(data.y):,} {'usable' if missing else 'complete'} rows of "
             f"{data.rows_read:,}"
         )
     steps = "standardised"
     if analysis.penalty == "elastic_net" and not data.yes:
         steps += ", as was the outcome"
-    if gaps:
-        steps += ", and their gaps filled with their means"
+    if missing:
+        steps += ", and their missing values imputed with their means"
     sentences = [
         f"We modelled {target} with {PURPOSE[analysis.penalty]}, using {rows}.",
         *design(analysis),
@@ -77,14 +104,14 @@ def design(analysis: Analysis) -> list[str]:
     if analysis.structure.fixed_effects:
         what = "the predictors" if data.yes else "every column"
         lines.append(
-            f"What the rows of a period have in common was removed from {what}, so "
+            f"Period fixed effects were removed from {what}, so "
             "rows are compared only with others of the same period."
         )
     if time_terms.start == "last":
         whose = f"the same {group}'s" if analysis.structure.within else "the"
         outcome = "" if data.yes else "the outcome and "
         lines.append(
-            f"The outcome wanders, with no level to return to. So {outcome}the "
+            f"The outcome is non-stationary: it has no level to return to. So {outcome}the "
             f"predictors are changes from {whose} previous period"
             + (', except those marked "level".' if time_terms.levels else ".")
         )
@@ -104,12 +131,7 @@ def design(analysis: Analysis) -> list[str]:
         )
     if lost := len(data.y) - len(sample.y):
         lines.append(f"For want of earlier periods, this costs {counted(lost, 'row')}.")
-    absorbed = [
-        name
-        for name in data.terms
-        if not any(form in sample.terms for form in time_terms.forms_of(name))
-    ]
-    if absorbed:
+    if absorbed := _absorbed(analysis):
         lines.append(
             f"It leaves nothing of {labels.named(analysis, absorbed)}, which cannot be "
             "judged."

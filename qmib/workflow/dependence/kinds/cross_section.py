@@ -18,7 +18,7 @@ from qmib.workflow.dependence.history import History
 from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame, among
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.preparing.prepare import Prepared
+from qmib.workflow.preparing.prepared import Prepared
 
 FOLDS = 10
 # Given a fold's training and test rows, a forecast returns the latter's fitted values.
@@ -105,7 +105,7 @@ class CrossSection:
         X, terms, autoregressive = history.modelled(rows, history.past)
         y = history.time_terms.measured(rows, history.past)[:, 0]
         if np.ptp(y) <= ABSORBED * np.ptp(data.y) or is_constant(y):
-            raise self.nothing_left(f"the outcome {data.y.name!r}")
+            raise self.nothing_left(f"The outcome {data.y.name!r} does not vary")
         least = {
             form: ABSORBED * spread
             for column, spread in (data.X.max() - data.X.min()).items()
@@ -113,7 +113,7 @@ class CrossSection:
         }
         X = X.loc[:, X.max() - X.min() > [least.get(column, -1) for column in X]]
         if not (terms := among(terms, list(X))):
-            raise self.nothing_left("any predictor")
+            raise self.nothing_left("No predictor varies")
         rows = self.order[history.usable]
         return ModelFrame(
             X=X,
@@ -127,17 +127,18 @@ class CrossSection:
             model="linear" if data.yes is None else "logistic",
         )
 
-    def nothing_left(self, of: str) -> InputError:
+    def nothing_left(self, what: str) -> InputError:
         named = {"time": None} if self.data.time_named else {}
         remedy = {**named, "as_is": list(self.data.time_columns)}
         remedy |= {"lags": 0} if self.data.lags else {}
-        seen = f"Nothing is left of {of}, once the periods and groups are allowed for."
+        seen = f"{what} once the periods and groups are allowed for."
         return InputError(Question(seen, {"To compare all rows directly": remedy}))
 
     def part(self, chosen: Array) -> ModelFrame:
         """Return the marked rows of the frame, with nothing of the others in them."""
         return self.frame.take(chosen)
 
+    @cached_property
     def effect_frame(self) -> ModelFrame:
         """Return the complete rows: an imputed control would not be held fixed."""
         return self.frame.take(self.frame.X.notna().all(axis=1).to_numpy())

@@ -1,6 +1,7 @@
 """A repeated cross-section: a new sample in each period."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,7 @@ class RepeatedCrossSection(OverTime):
         y = demean(part.y, part.periods) if part.model == "linear" else part.y
         return replace(part, X=X, y=y)
 
+    @cached_property
     def effect_frame(self) -> ModelFrame:
         """Take the fixed effects out of the complete rows."""
         assert self.periods is not None

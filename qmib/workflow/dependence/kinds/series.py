@@ -54,9 +54,10 @@ class Series(OverTime):
                 )
         return with_own_past(terms, record, past)
 
+    @cached_property
     def effect_frame(self) -> ModelFrame:
         """Hold the previous levels fixed, since this period's would hold the change."""
-        frame = super().effect_frame()
+        frame = super().effect_frame
         X = frame.X.copy()
         for column in self.data.X:
             if column in X and level_of(column) in X:

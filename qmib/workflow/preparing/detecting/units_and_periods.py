@@ -1,0 +1,184 @@
+"""Decide which column groups the rows, and which orders them."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.messages.advice import Settings
+from qmib.messages.errors import InputError, Question
+from qmib.workflow.preparing.detecting.axes import Axis, find_axes
+from qmib.workflow.preparing.detecting.clusters import (
+    LEAST,
+    find_clusters,
+    is_assigned,
+    repeated_rows,
+)
+from qmib.workflow.preparing.detecting.evidence import (
+    LEVEL,
+    clustering,
+    ranks,
+    within,
+)
+from qmib.workflow.preparing.detecting.grid import find_grid
+from qmib.workflow.preparing.detecting.ordering import depends_on, is_time
+from qmib.workflow.preparing.roles import Roles
+from qmib.workflow.preparing.screening import why_unusable
+from qmib.workflow.preparing.times import CROWD
+from qmib.workflow.preparing.values import Columns
+
+NEARER = (
+    0.75  # the ratio is a half in a quarterly random walk, and 1 or more in a panel
+)
+
+
+class Dependence(NamedTuple):
+    """The column of groups, and whether it is only a label; and the time's columns."""
+
+    groups: pd.Series | None
+    is_label: bool
+    time: list[Hashable]
+
+
+def find_dependence(
+    every: Columns, outcome: pd.Series, roles: Roles, times: pd.Series | None
+) -> Dependence:
+    """Return what the reader named, and whatever else the rows show."""
+    known = outcome.notna()
+    columns = {name: column[known] for name, column in every.items()}
+    search = _Search(
+        columns, ranks(outcome[known]), roles, None if times is None else times[known]
+    )
+    groups, is_label, time = search.in_a_grid() or search.without_a_grid()
+    if groups is not None:
+        groups = every.get(groups.name, groups.reindex(outcome.index))
+    return Dependence(groups, is_label, time)
+
+
+class _Search:
+    """The rows that have an outcome, ``y``, and the columns whose part is open."""
+
+    def __init__(
+        self, columns: Columns, y: Array, roles: Roles, times: pd.Series | None
+    ) -> None:
+        self.columns, self.y, self.roles = columns, y, roles
+        self.named = None if roles.group is None else columns[roles.group]
+        settled = {roles.group, *roles.time, *roles.vouched}
+        self.free = {n: c for n, c in columns.items() if n not in settled}
+        timely = {n: c for n, c in self.free.items() if n not in roles.categories}
+        timely |= {name: columns[name] for name in roles.time}
+        self.axes = find_axes(timely, roles.time, times)
+        aside = {roles.group, *roles.time, *roles.leave_out}
+        self.predictors = {
+            name: column
+            for name, column in columns.items()
+            if name not in aside and not why_unusable(column)
+        }
+
+    def numbers(self, *but: Hashable) -> pd.DataFrame:
+        own = {
+            n: c
+            for n, c in self.predictors.items()
+            if c.dtype == float and n not in but
+        }
+        return pd.DataFrame(own, next(iter(self.columns.values())).index)
+
+    def in_a_grid(self) -> Dependence | None:
+        years = [axis.names[0] for axis in self.axes if axis.calendar]
+        labels = {
+            name: column
+            for name, column in self.free.items()
+            if name not in years and (column.dtype != float or not (column % 1).any())
+        }
+        if self.named is not None:
+            labels = {self.named.name: self.named}
+        if (grid := find_grid(labels, self.axes, self.y)) is None:
+            return None
+        units, time = labels[grid.unit], grid.axis.names
+        if any(axis.names == [*time, grid.unit] for axis in self.axes):
+            self._check_one_series(grid.axis, units)
+            return Dependence(None, False, [*time, grid.unit])
+        if self.roles.time or self._periods_matter(grid.axis, units):
+            return Dependence(units, True, time)
+        return Dependence(units, True, []) if units.nunique() >= LEAST else None
+
+    def _check_one_series(self, years: Axis, parts: pd.Series) -> None:
+        """Years, and numbers from 1 to 4 or 12, could also be so many firms."""
+        if parts.dtype != float:  # the names of months
+            return
+        table = (
+            self.numbers(*years.names, parts.name).apply(ranks).assign(**{"": self.y})
+        )
+        cells = table.groupby([years.periods, parts.to_numpy()]).mean()
+        first, last = (cells.xs(end, level=1) for end in (1, parts.max()))
+        # In one series, January is nearer to December than to the January before.
+        if (
+            (first - last.shift()).abs().mean() / first.diff().abs().mean()
+        ).median() < NEARER:
+            return
+        year = years.names[0]
+        seen = f"Each year in {year!r} has one row for each value of {parts.name!r}."
+        remedies: dict[str, Settings] = {
+            "If those are parts of the year": {"time": f"{year}+{parts.name}"},
+            "If they are firms or other units": {"group": parts.name},
+        }
+        raise InputError(Question(seen, remedies))
+
+    def _periods_matter(self, axis: Axis, units: pd.Series) -> bool:
+        """Say whether a grid's other side is time. A dose is a predictor instead."""
+        codes = units.factorize()[0]
+        if axis.names[0] in self.roles.leave_out:
+            return depends_on(self.y, axis, codes)
+        if axis.calendar:
+            return axis.written or bool(
+                self.predictors.keys() - {units.name, *axis.names}
+            )
+        others = self.numbers(units.name, *axis.names)
+        tests = (
+            clustering(within(ranks(others[n]), codes), axis.periods) for n in others
+        )
+        return any(test.p_value < LEVEL / others.shape[1] for test in tests)
+
+    def without_a_grid(self) -> Dependence:
+        roles, y = self.roles, self.y
+        axis = next(
+            (
+                a
+                for a in self.axes
+                if a.names == roles.time or not roles.time and self._orders(a)
+            ),
+            None,
+        )
+        time = axis.names if axis else []
+        if self.named is not None or (axis and len(y) < CROWD * axis.size):
+            return Dependence(self.named, True, time)
+        free = {name: column for name, column in self.free.items() if name not in time}
+        treatment = self.columns.get(roles.effect_of)
+        rest = within(y, axis.periods) if axis else y
+        found = find_clusters(
+            free, self.numbers(*time), rest, roles.leave_out, treatment
+        )
+        if found is None:
+            repeats = repeated_rows(self.predictors, y) if self.predictors else None
+            return Dependence(repeats, False, time)
+        # A category with more levels than rows in each could not be estimated anyway.
+        crowded = found.nunique() ** 2 > len(y) or is_assigned(treatment, found)
+        is_label = found.name in roles.leave_out or (found.dtype != float and crowded)
+        return Dependence(found, is_label, time)
+
+    def _orders(self, axis: Axis) -> bool:
+        """Say whether an axis that is in no grid is the time."""
+        left_out, one_each = (
+            axis.names[0] in self.roles.leave_out,
+            axis.size == len(self.y),
+        )
+        if axis.calendar and one_each and not axis.written:
+            return True
+        # Neither of these is a predictor, so nothing is lost by taking it for time.
+        if axis.written or (axis.calendar and left_out):
+            units = None if self.named is None else self.named.factorize()[0]
+            return depends_on(self.y, axis, units)
+        return one_each and is_time(
+            self.columns[axis.names[0]], self.numbers(*axis.names), self.y, left_out
+        )

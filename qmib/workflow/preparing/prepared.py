@@ -1,0 +1,76 @@
+"""A table that is ready for the lasso."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from qmib.files.source import Source
+from qmib.messages.advice import Settings
+from qmib.messages.phrases import counted
+from qmib.messages.printing import Result
+from qmib.workflow.preparing.encoder import Encoder
+from qmib.workflow.preparing.times import Calendar
+
+
+@dataclass(frozen=True, repr=False)
+class Prepared(Result):
+    """A table that is ready for the lasso.
+
+    Attributes:
+        X: The predictors, as floats, in the rows to be used. It has missing values
+            only if they are to be imputed.
+        y: The outcome, as floats, with the same index.
+        groups: Each row's group, or None.
+        time: Each row's time, as values that sort in order, or None.
+        rows_read: The number of rows before any were dropped.
+        notes: What was done, in plain sentences.
+        yes: The value that is coded 1, if the outcome has only two.
+        levels: Each category's levels, with the reference first.
+        keep, effect_of, lags: As given to :func:`prepare`.
+        time_columns: The columns that ``time`` was read from.
+        time_named: Whether the reader named the time, and so asked about change.
+        missing_codes: The numbers in each column that the reader said were missing.
+        settings, source: The arguments of :func:`prepare`, and the table's file.
+        caveats: Those of the notes that shaped the answer, and so are given with it.
+        encoder, calendar: How cells became ``X`` and ``time``, as new rows will.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    groups: pd.Series | None
+    time: pd.Series | None
+    rows_read: int
+    notes: list[str]
+    yes: str | None = None
+    levels: dict[Hashable, list[str]] = field(default_factory=dict)
+    keep: list[Hashable] = field(default_factory=list)
+    effect_of: Hashable | None = None
+    lags: int = 0
+    time_columns: list[Hashable] = field(default_factory=list)
+    time_named: bool = True
+    missing_codes: dict[Hashable, list[float]] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    source: Source | None = None
+    caveats: list[str] = field(default_factory=list)
+    encoder: Encoder = field(default_factory=Encoder)
+    calendar: Calendar | None = None
+
+    @cached_property
+    def terms(self) -> dict[Hashable, list[Hashable]]:
+        """Each predictor's columns in ``X``: a category's dummies, or itself."""
+        owner = {c: n for n in self.encoder.readers for c in self.encoder.columns(n)}
+        terms: dict[Hashable, list[Hashable]] = {}
+        for column in self.X:
+            terms.setdefault(owner.get(column, column), []).append(column)
+        return terms
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        headline = (
+            f"The outcome {self.y.name!r} and {counted(len(self.terms), 'predictor')}, "
+            f"in {len(self.y):,} of {self.rows_read:,} rows. "
+            + " ".join([*self.caveats, "See .notes for each step."])
+        )
+        table = pd.DataFrame({"mean": self.X.mean(), "s.d.": self.X.std()})
+        return headline, table.rename_axis("predictor")

@@ -1,0 +1,241 @@
+"""The report's paragraphs, in the order of the checklist."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from qmib.messages.phrases import counted, number
+from qmib.workflow.analysis import Analysis
+from qmib.workflow.report import findings, labels, procedure
+from qmib.workflow.shortlist import BAND, HALF_SAMPLES, STABLE
+
+
+@dataclass(frozen=True, repr=False)
+class Paragraphs:
+    """Plain text about an :class:`Analysis`, with one paragraph on each line."""
+
+    analysis: Analysis
+
+    def answer(self) -> str:
+        """Answer the question: the effect if one was asked for, then what predicts."""
+        return _paragraphs(
+            self.effect(), findings.prediction(self.analysis), self.scope()
+        )
+
+    def scope(self) -> str:
+        """Say which rows were used, what groups or orders them, and what was left out."""
+        return _sentences(
+            *procedure.rows_used(self.analysis), *self.analysis.data.caveats
+        )
+
+    def effect(self) -> str:
+        """Give the effect, if one was asked for, and what would make it a cause."""
+        analysis, found = self.analysis, self.analysis.effect
+        if found is None:
+            return ""
+        caveats = (
+            findings.controls(analysis, found),
+            findings.conditions(analysis, found),
+        )
+        return _paragraphs(findings.effect(analysis, found), _sentences(*caveats))
+
+    def data(self) -> str:
+        """Say what went into the analysis, and what did not."""
+        analysis, data = self.analysis, self.analysis.data
+        n, p = data.X.shape
+        size = f"{n:,} rows and {counted(len(data.terms), 'predictor')}"
+        first = f"The outcome is {labels.outcome(analysis)}, with {size}."
+        if p >= n - 1:
+            first += " That is too many for least squares, but not for a penalty."
+        if data.groups is not None and data.groups.is_unique:
+            first += f" Each {data.groups.name} has one row, so no rows are grouped."
+        return _paragraphs(
+            first, *data.notes, " ".join(procedure.design(self.analysis))
+        )
+
+    def validation(self) -> str:
+        """Say how λ was chosen, and how much the model helps."""
+        analysis = self.analysis
+        tuning = procedure.tuning(analysis), procedure.luck_of_the_folds(analysis)
+        return _paragraphs(
+            _sentences(*tuning), findings.gain(analysis), self.classification()
+        )
+
+    def classification(self) -> str:
+        """Give the AUC and the calibration, if the outcome is yes or no."""
+        found = self.analysis.classification
+        return "" if found is None else findings.classification(self.analysis, found)
+
+    def path(self) -> str:
+        """Name the variables whose place in the model is fragile."""
+        if self.analysis.penalty == "ridge":
+            return "Ridge shrinks every coefficient and removes none."
+        analysis = self.analysis
+        kept, borderline = analysis.shortlist, analysis.borderline
+        if not borderline:
+            return f"Making λ {BAND} times larger or smaller changes no selection."
+        changes = {
+            "drop": [name for name in borderline if name in kept],
+            "add": [name for name in borderline if name not in kept],
+        }
+        would = [
+            f"{verb} {labels.named(analysis, own)}"
+            for verb, own in changes.items()
+            if own
+        ]
+        return (
+            f"Making λ up to {BAND} times larger or smaller would "
+            f"{', or '.join(would)}."
+        )
+
+    def coefficients(self) -> pd.DataFrame:
+        """Tabulate the variables kept, the largest first, with a row for each level."""
+        analysis, fit = self.analysis, self.analysis.fit
+        terms = self.analysis.by_size(fit.selected_terms)
+        table = pd.DataFrame({"per unit": fit.coef, "per s.d.": fit.standardised})
+        table = table.loc[analysis.sample.columns(terms)].rename_axis("variable")
+        if analysis.penalty != "ridge":
+            owners = [fit.term_of.get(column, column) for column in table.index]
+            table["frequency"] = analysis.frequency.reindex(
+                owners, fill_value=1
+            ).to_numpy()
+            if analysis.suspects is not None:
+                table["suspect"] = [
+                    "yes" if o in analysis.suspects else "no" for o in owners
+                ]
+        return table
+
+    def selection(self) -> str:
+        """Say what was kept."""
+        analysis, sample = self.analysis, self.analysis.sample
+        kept = self.analysis.predictor.chosen
+        stays = (
+            f" {labels.named(analysis, sample.keep)} stayed in, as you asked."
+            if sample.keep
+            else ""
+        )
+        if not kept:
+            text = (
+                "Nothing was selected: by this rule, no candidate predicts well "
+                "enough to keep."
+            )
+            return text + stays
+        text = (
+            f"The fit keeps {len(kept)} of the {len(sample.candidates):,} candidates."
+            f"{stays and ' In addition,' + stays}"
+        )
+        if analysis.gain.lower <= 0:
+            return f"{text} As they give no clear gain, do not report them as findings."
+        if not analysis.structure.fixed_effects:
+            text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
+        return text + " Its coefficients are changes in the log odds." * bool(
+            analysis.data.yes
+        )
+
+    def stability(self) -> str:
+        """Say what survives resampling."""
+        analysis = self.analysis
+        if not analysis.shortlist:
+            return (
+                "The lasso chose nothing, so there is no choice to repeat on "
+                "half-samples."
+            )
+        stable = [name for name in analysis.stable if name in analysis.shortlist]
+        text = (
+            f"In {HALF_SAMPLES} random halves of the {procedure.blocks(analysis)}, "
+            f"those chosen again at least {STABLE:.0%} of the time, at the same λ, "
+            f"were: {labels.named(analysis, stable)}."
+        )
+        if analysis.penalty == "ridge":
+            lam = number(analysis.selector.lam(analysis.rule))
+            return (
+                "Ridge selects nothing, so the checks on selection use the lasso, "
+                f"tuned in the same way (λ = {lam}). {text}"
+            )
+        if shaky := len(analysis.shortlist) - len(stable):
+            text += (
+                f" Of the {len(analysis.shortlist)} kept, {shaky} fell short of that."
+            )
+        return text
+
+    def ranking(self) -> str:
+        """Name the suspects in the double ranking, where it can tell."""
+        analysis = self.analysis
+        if not analysis.shortlist:
+            return "Nothing was selected, so there is no early entrant to suspect."
+        if analysis.suspects is None:
+            return f"The double ranking is not used, as {analysis.why_no_ranking}."
+        return (
+            "The variables that enter the lasso path early, but are not as high in the "
+            "full model's ranking by |t|, were: "
+            f"{labels.named(analysis, analysis.suspects)}."
+        )
+
+    def split(self) -> str:
+        """Say which half did what, or why the sample was not split."""
+        analysis = self.analysis
+        if isinstance(analysis.split, str):
+            return f"The split-sample analysis gives no intervals: {analysis.split}."
+        first, table = analysis.selecting[analysis.sample.rows], analysis.split
+        terms = [n for n, own in analysis.sample.terms.items() if own[0] in table.index]
+        chosen = [name for name in terms if name not in analysis.sample.keep]
+        half = f"A random half of the {procedure.blocks(analysis)}"
+        if analysis.unit == "periods":
+            half = "The earlier half of the periods"
+        scale = ", as differences in probability" if analysis.data.yes else ""
+        clear = table.index[table["lower"] * table["upper"] > 0]
+        text = (
+            f"{half}, with {first.sum():,} rows, repeated the selection, tuning "
+            f"included, and chose {len(chosen)} of the candidates. The other "
+            f"{(~first).sum():,} rows gave least-squares estimates and 95% intervals "
+            f"for that model{scale}, with jackknife standard errors over "
+            f"{procedure.blocks(analysis)}. Intervals that exclude zero: "
+            f"{labels.named(analysis, clear)}."
+        )
+        if len(unknown := table.index[table["lower"].isna()]):
+            text += (
+                " Too little variation there for an interval: "
+                f"{labels.named(analysis, unknown)}."
+            )
+        return text
+
+    def methods(self, between: str = " ") -> str:
+        """Write the methods paragraph, with ``between`` at each change of subject."""
+        analysis, kept = (
+            self.analysis,
+            self.analysis.by_size(self.analysis.predictor.chosen),
+        )
+        effect = ""
+        if (found := analysis.effect) is not None:
+            said = findings.effect(analysis, found), findings.controls(analysis, found)
+            effect = _sentences(*said, procedure.effect(analysis))
+        tuned = (
+            procedure.tuning(analysis),
+            findings.gain(analysis),
+            self.classification(),
+        )
+        if analysis.penalty == "ridge":
+            result = ["Every predictor was kept."]
+        elif kept:
+            result = [f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."]
+        else:
+            result = ["No predictor was selected."]
+        if analysis.shortlist:
+            result.append(self.stability())
+            result.append(self.ranking() if analysis.suspects else "")
+        if kept:
+            result.append(
+                "The penalised coefficients are shrunken, and ordinary standard errors "
+                "and p-values do not apply to them, so that model is exploratory."
+            )
+        split = self.split() if kept or not isinstance(analysis.split, str) else ""
+        model = _sentences(*procedure.model(analysis), *tuned)
+        return between.join(filter(None, [effect, model, _sentences(*result), split]))
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
