@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 import qmib
+from benchmarks.answering import prepared
 from benchmarks.tables import KINDS, Drawn
 
 NULL_TABLES, RELATED_TABLES = 100, 30
@@ -16,7 +17,8 @@ def findings(
     draw: Callable[[Generator, float], Drawn], effect: float, rng: Generator
 ) -> dict[str, bool]:
     table, settings = draw(rng, effect)
-    analysis = qmib.Analysis(qmib.prepare(table, "y", effect_of="x0", **settings))
+    data, asked = prepared(table, outcome="y", effect_of="x0", **settings)
+    analysis = qmib.Analysis(data)
     split, found = analysis.split, analysis.effect
     assert found is not None
     return {
@@ -24,6 +26,7 @@ def findings(
         "interval": not isinstance(split, str)
         and (split["lower"] * split["upper"] > 0).any(),
         "effect": found.lower * found.upper > 0,
+        "asked": asked,
     }
 
 
@@ -33,12 +36,12 @@ def rates(kind: str, effect: float, tables: int, n_jobs: int = -1) -> pd.Series:
 
 
 def run() -> None:
-    print(
-        "Share of tables with a claimed gain, a split interval without 0, and an effect"
-    )
-    print(
-        f"  of x0: on {NULL_TABLES} with nothing to find, then {RELATED_TABLES} related"
-    )
+    print("Percentage with a claimed gain, a split interval without 0, and an effect")
+    print(f"| Kind | {NULL_TABLES} with nothing | {RELATED_TABLES} related | Asked |")
     for kind in KINDS:
-        shares = [*rates(kind, 0, NULL_TABLES), *rates(kind, 1, RELATED_TABLES)]
-        print(f"| {kind} |", *(f"{share:.0%} |" for share in shares), flush=True)
+        null, related = rates(kind, 0, NULL_TABLES), rates(kind, 1, RELATED_TABLES)
+        cells = [
+            ", ".join(f"{100 * share:.0f}" for share in each.drop("asked"))
+            for each in (null, related)
+        ]
+        print(f"| {kind} | {' | '.join(cells)} | {null['asked']:.0%} |", flush=True)

@@ -130,6 +130,44 @@ def pooled(rng: Generator, effect: float) -> Drawn:
     return table.assign(year=np.tile(range(2001, 2007), 40)), {"time": "year"}
 
 
+def not_named(draw: Callable[..., Drawn], rng: Generator, effect: float) -> Drawn:
+    """The reader gives no setting, and the columns' names say nothing."""
+    table, settings = draw(rng, effect)
+    blank = {name: f"v{j}" for j, name in enumerate(settings.values())}
+    return table.rename(columns=blank), {}
+
+
+def branches(rng: Generator, effect: float, count: int = 10, size: int = 20) -> Drawn:
+    """Every column has its own level in each branch, whose code is a number."""
+    codes = np.arange(count).repeat(size)
+    values = (
+        rng.standard_normal((len(codes), 7)) + rng.standard_normal((count, 7))[codes]
+    )
+    return _table(values, effect).assign(code=codes + 1), {}
+
+
+def joined(rng: Generator, effect: float, items: bool = True) -> Drawn:
+    """A join has repeated each row up to five times."""
+    table = _table(rng.standard_normal((60, 9)), effect)
+    table = table.loc[table.index.repeat(rng.integers(1, 6, 60))].reset_index(drop=True)
+    return table.assign(item=rng.standard_normal(len(table))) if items else table, {}
+
+
+def weekly(rng: Generator, effect: float, peak: bool = True) -> Drawn:
+    """Three years, in which every column has a peak in December, or a yearly wave."""
+    dates = pd.date_range("2020-01-05", periods=156, freq="W")
+    wave = np.sin(dates.dayofyear.to_numpy()[:, None] / 58.1 + rng.uniform(0, 6, 7))
+    season = 4.0 * (dates.month == 12)[:, None] if peak else 2 * wave
+    values = rng.standard_normal((156, 7)) + season
+    return _table(values, effect).assign(date=dates.astype(str)), {"time": "date"}
+
+
+def two_outliers(rng: Generator, effect: float) -> Drawn:
+    table = _table(rng.standard_normal((100, 9)), effect)
+    table.iloc[0], table.iloc[1] = 25.0, 20.0
+    return table, {}
+
+
 KINDS: dict[str, Callable[[Generator, float], Drawn]] = {
     "cross-section": cross_section,
     "40 rows, 60 columns": partial(cross_section, n=40, p=60),
@@ -157,4 +195,17 @@ KINDS: dict[str, Callable[[Generator, float], Drawn]] = {
     "panel of yes or no": panel_of_answers,
     "panel, neither column named": partial(unnamed, panel),
     "new sample each year": pooled,
+    "random walks, no setting": partial(not_named, series),
+    "persistent series, no setting": partial(not_named, partial(series, memory=0.6)),
+    "trends, no setting": partial(not_named, partial(series, memory=0.2, drift=0.03)),
+    "panel, no setting": partial(not_named, panel),
+    "new sample each year, no setting": partial(not_named, pooled),
+    "10 branches with numeric codes": branches,
+    "40 branches of 5 rows": partial(branches, count=40, size=5),
+    "rows repeated by a join": joined,
+    "exact duplicates": partial(joined, items=False),
+    "weekly, with a December peak": weekly,
+    "weekly, with a yearly wave": partial(weekly, peak=False),
+    "weekly peak, no setting": partial(not_named, weekly),
+    "two outliers": two_outliers,
 }

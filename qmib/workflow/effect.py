@@ -1,10 +1,15 @@
 """The third question: how much does one variable matter? By double selection."""
 
+from collections.abc import Hashable
 from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 
 from qmib.inference.double_selection import Effect, double_selection
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted
+from qmib.methods.design import z_scores
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
 
@@ -41,3 +46,25 @@ def _estimate(structure: CrossSection, frame: ModelFrame) -> Effect:
     controls = sorted(effect.controls, key=str)
     ends = {end: row[end] for end in ("se", "lower", "upper")}
     return replace(effect, of=of, controls=controls, **ends)
+
+
+def pivotal_control(
+    structure: CrossSection, effect: Effect
+) -> tuple[Hashable, float] | None:
+    """Name a control without which the effect clearly has the other sign, and give it."""
+    frame = structure.effect_frame
+    optional = [name for name in effect.controls if name not in frame.unpenalised]
+
+    def without(name: Hashable) -> pd.DataFrame:
+        others = [control for control in effect.controls if control != name]
+        return frame.X[frame.columns([effect.of, *others])]
+
+    def agreement(name: Hashable) -> float:
+        Z = z_scores(without(name).to_numpy())[0]
+        return float(np.linalg.lstsq(Z, frame.y)[0][0] * effect.estimate)
+
+    if (name := min(optional, key=agreement, default=None)) is None:
+        return None
+    row = structure.intervals(without(name), frame).iloc[0]
+    reversed_ = max(row["lower"] * effect.estimate, row["upper"] * effect.estimate) < 0
+    return (name, row["estimate"]) if reversed_ else None

@@ -148,7 +148,7 @@ def _yearly(times: Array) -> pd.DataFrame:
     """Return a dummy for each month but January, and a wave for what lies between."""
     dates = pd.to_datetime(times, unit="ms")
     columns = {f"(month {month})": dates.month == month for month in range(2, 13)}
-    angle = 2 * np.pi * dates.dayofyear / 365.25
+    angle = 2 * np.pi * dates.day_of_year / 365.25
     columns |= {"(yearly sine)": np.sin(angle), "(yearly cosine)": np.cos(angle)}
     return pd.DataFrame(columns, dtype=float)
 

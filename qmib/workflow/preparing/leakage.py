@@ -10,6 +10,7 @@ from qmib.messages.advice import advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.methods.design import z_scores
+from qmib.workflow.preparing.detecting.evidence import within
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
     CLOSE,
@@ -24,6 +25,7 @@ from qmib.workflow.preparing.values import Columns
 COPY = "a copy of the outcome"
 EXACT = 0.01  # of a column's spread: a larger residual may be a strong, real relation
 NEARLY = 0.98  # a correlation that real predictors reach too, so it is only pointed out
+IN_ORDER = 0.999  # a rank correlation that they hardly reach, so it is asked about
 RELATED = 0.3  # a deflated copy is at least this correlated, unless prices ran wild
 ANSWERS = 6  # a recoded outcome has few values, each in many rows
 BEYOND_CHANCE = 20  # rows: fewer can fall into perfect order under a strong relation
@@ -53,7 +55,7 @@ def find_copies(
     strength = r.max(axis=1).reshape(2, -1).max(axis=0)
     # Prices are deflated by period, and currencies converted by group.
     splits = [c for c in (times, groups, *columns.values()) if c is not None]
-    splits = [c.factorize()[0] for c in splits if c.nunique() <= len(y) / 3]
+    splits = [c for c in splits if c.nunique() <= len(y) / 3]
     for j in np.argsort(-strength)[:MOST_PARTS]:
         if strength[j] > RELATED:
             own = list(_forms(X[:, j]))
@@ -92,21 +94,20 @@ def _changes(
             yield np.expm1(change), slack * np.exp(change)
 
 
-def _deflates(a: Array, b: Array, splits: list[Array]) -> bool:
+def _deflates(a: Array, b: Array, splits: list[pd.Series]) -> bool:
     """Say whether two columns differ by an amount that is fixed within some split."""
     rows = np.flatnonzero(np.isfinite(a - b))[:SAMPLE]
     gap, b = (a - b)[rows], b[rows]
-    for codes in (split[rows] + 1 for split in splits):
-        if len(rows) - len(np.unique(codes)) >= BEYOND_CHANCE:
-            least = min(_within(b, codes), gap.var())
-            if _within(gap, codes) < EXACT**2 * least:
-                return True
+    for split in splits:
+        codes = split.iloc[rows].factorize(use_na_sentinel=False)[0]
+        if len(rows) - codes.max(initial=0) <= BEYOND_CHANCE:
+            continue
+        if within(gap, codes).var() < EXACT**2 * min(within(b, codes).var(), gap.var()):
+            # If the amount is that column itself, this is a sum, and is asked about.
+            is_amount = split.dtype == float and split.nunique() > 2
+            own = split.to_numpy()[rows, None]
+            return not (is_amount and abs(correlations(own, gap[:, None])) > IN_ORDER)
     return False
-
-
-def _within(values: Array, codes: Array) -> float:
-    means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
-    return float(np.var(values - means[codes]))
 
 
 def _recodes(column: pd.Series, y: pd.Series) -> bool:
@@ -137,24 +138,43 @@ def check_derived(
             ]
             if doubted := doubted or [n for n in parts if n not in roles.vouched]:
                 seen = f"The outcome can be computed exactly from {listed(parts)}."
-                raise InputError(_question(seen, doubted))
+                raise InputError(_question(seen, doubted, is_sum=True))
     # Whatever only rises with time is in order with whatever else does.
     if times is None or abs(times.rank().corr(y.rank())) < NEARLY:
-        for name, column in columns.items():
-            x = column if column.dtype == float else y.groupby(column).transform("mean")
-            if name not in roles.vouched and _in_order(x.to_numpy(), y.to_numpy()):
-                seen = f"The outcome and {name!r} put the rows in exactly the same order, or its reverse."
-                raise InputError(_question(seen, [name]))
+        X = _as_numbers(columns, y, roles)
+        r = _rank_correlations(X, y).abs()
+        nearly = (r > IN_ORDER) & (X.nunique() > BEYOND_CHANCE) & (times is None)
+        if names := [
+            n for n in X if nearly[n] or _in_order(X[n].to_numpy(), y.to_numpy())
+        ]:
+            seen = f"Sorting by {listed(names)} also sorts the outcome."
+            raise InputError(_question(seen, names))
 
 
-def _question(seen: str, names: list[Hashable]) -> Question:
+def _as_numbers(columns: Columns, y: pd.Series, roles: Roles) -> pd.DataFrame:
+    """Give the columns in doubt, with the outcome's mean for each level of a category."""
+    numbers = {
+        name: column if column.dtype == float else y.groupby(column).transform("mean")
+        for name, column in columns.items()
+        if name not in roles.vouched
+    }
+    return pd.DataFrame(numbers, y.index, dtype=float)
+
+
+def _rank_correlations(X: pd.DataFrame, y: pd.Series) -> pd.Series:
+    r = correlations(X.rank().to_numpy(), y.rank().to_numpy()[:, None])
+    return pd.Series(r[:, 0], X.columns)
+
+
+def _question(seen: str, names: list[Hashable], is_sum: bool = False) -> Question:
     remedies = {
         "If that is a definition, or is known only with the outcome": {
             "leave_out": names
         },
         "If it is a real relation": {"as_is": names},
     }
-    if len(names) == 2:  # a change is after less before, and before is a proper control
+    # A change is after less before, and before is a proper control.
+    if is_sum and len(names) == 2:
         for known, other in (names, names[::-1]):
             remedies[f"If only {known!r} is known beforehand"] = {
                 "leave_out": [other],
@@ -233,12 +253,13 @@ def _rises(a: Array, b: Array) -> bool:
     return bool((np.diff(b[order]) >= 0).all())
 
 
-def near_copies(X: pd.DataFrame, y: pd.Series, roles: Roles) -> list[str]:
+def near_copies(columns: Columns, y: pd.Series, roles: Roles) -> list[str]:
     """Point out the predictors that stay in, but may be the outcome by another name."""
-    r = correlations(X.rank().to_numpy(), y.rank().to_numpy()[:, None])[:, 0]
-    return [
-        f"{name!r} is nearly the outcome itself (rank correlation {value:.3f}). If it "
-        f"measures the same thing, use {advise(leave_out=[name])}."
-        for name, value in zip(X.columns, r, strict=True)
-        if abs(value) >= NEARLY and name not in roles.vouched
-    ]
+    r = _rank_correlations(_as_numbers(columns, y, roles), y).abs()
+    names = list(r.index[r >= NEARLY])
+    note = (
+        f"The outcome follows {listed(names)} almost exactly (rank correlation "
+        f"{r.max():.3f}). If that is the outcome by another name, use "
+        f"{advise(leave_out=names)}."
+    )
+    return [note] if names else []

@@ -24,28 +24,19 @@ def on_outcome(name: Hashable, yes: str | None) -> list[str]:
 
 def on_dependence(found: Dependence, roles: Roles) -> list[str]:
     """Say what was treated as groups or as time, named or not."""
-    notes, groups = [], found.groups
+    groups, ways = found.groups, []
+    unnamed = [name for name in found.time if name not in roles.time]
     if groups is not None and groups.name is None:
-        notes.append(
-            f"{groups.duplicated().sum():,} rows repeat another, so each set of repeats "
-            "counts as one piece of evidence."
-        )
-    elif groups is not None and groups.name != roles.group:
-        role = "is not a predictor" if found.is_label else "stays a candidate"
-        notes.append(
-            f"Rows that share {groups.name!r} are not independent, so they are treated "
-            f"as {groups.nunique():,} groups, and it {role}. If that is wrong, use "
-            f"{advise(as_is=[groups.name])}."
-        )
-    elif groups is not None and groups.duplicated().any():
-        notes.append(f"The rows are grouped by {groups.name!r}.")
-    if unnamed := [name for name in found.time if name not in roles.time]:
-        notes.append(
-            f"The rows are ordered in time by {listed(found.time)}, which is not a "
-            f"predictor. If that is wrong, use {advise(as_is=unnamed)}."
-        )
-    elif found.time:
-        notes.append(f"The rows are ordered in time by {listed(found.time)}.")
+        ways.append(f"{groups.nunique():,} sets of identical rows")
+    elif groups is not None and groups.dropna().duplicated().any():
+        stays = "" if found.is_label else ", which stays a candidate"
+        ways.append(f"{groups.nunique():,} groups (by {groups.name!r}{stays})")
+        unnamed = [groups.name] * (groups.name != roles.group) + unnamed
+    if found.time:
+        ways.append(f"periods of time (by {listed(found.time)})")
+    notes = [f"The rows are treated as {' and as '.join(ways)}."] if ways else []
+    if unnamed:
+        notes[0] += f" If that is wrong, use {advise(as_is=unnamed)}."
     return notes
 
 

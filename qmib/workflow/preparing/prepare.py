@@ -171,7 +171,7 @@ def _prepare(
             {n: why for n, why in left_out.items() if why in notes.COULD_MATTER}
         ),
         *on_sentinels(sentinels),
-        *(near_copies(X, y[rows], roles) if times is None else []),
+        *(near_copies(chosen, y[rows], roles) if times is None else []),
     ]
     routine = [
         *(source.notes if source else []),

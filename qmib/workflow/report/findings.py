@@ -1,8 +1,10 @@
 """Sentences on what was found, which claim no more than the intervals allow."""
 
 from qmib.inference.double_selection import Effect
+from qmib.messages.advice import advise
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.effect import pivotal_control
 from qmib.workflow.prediction.classification import Classification
 from qmib.workflow.report import labels
 
@@ -95,7 +97,7 @@ def effect(analysis: Analysis, found: Effect) -> str:
         size = (
             f"{estimate.lstrip('-')}{unit} {'less' if found.estimate < 0 else 'more'}"
         )
-        text = f"Rows where {of} is {levels[1]} average {size} in {outcome} than rows where it is {levels[0]}"
+        text = f"Other things equal, rows where {of} is {levels[1]} average {size} in {outcome} than rows where it is {levels[0]}"
     text += f" (95% interval {'for the difference ' * bool(levels)}{lower} to {upper})."
     if found.lower <= 0 <= found.upper:
         text += (
@@ -117,6 +119,25 @@ def controls(analysis: Analysis, found: Effect) -> str:
     if not allowed:
         return "No other column proved to be needed as a control."
     return f"This allows for {labels.named(analysis, allowed)}."
+
+
+def pivot(analysis: Analysis, found: Effect) -> str:
+    """Say so if one control decides the direction."""
+    if (pivotal := pivotal_control(analysis.structure, found)) is None:
+        return ""
+    name, estimate = pivotal
+    size = (
+        f"{number(100 * estimate)} percentage points"
+        if analysis.data.yes
+        else number(estimate)
+    )
+    text = f"The direction rests on {labels.called(analysis, name)}: without that control, the estimate is {size}."
+    if name in analysis.data.terms:
+        text += (
+            f" If it is a consequence of {labels.called(analysis, found.of)}, use "
+            f"{advise(leave_out=[name])}."
+        )
+    return text
 
 
 def conditions(analysis: Analysis, found: Effect) -> str:

@@ -35,6 +35,7 @@ class Paragraphs:
             return ""
         caveats = (
             findings.controls(analysis, found),
+            findings.pivot(analysis, found),
             findings.conditions(analysis, found),
         )
         return _paragraphs(findings.effect(analysis, found), _sentences(*caveats))

@@ -11,8 +11,12 @@ from qmib.workflow.preparing.detecting.evidence import LEVEL, clustering, curve,
 from qmib.workflow.preparing.values import Columns, fingerprint
 
 MATERIAL = 0.1  # of a variance: any omitted curve can leave this much
+STRONG = (
+    0.25  # of it: what ties in a measurement must hold, to stand for a missing code
+)
 WHOLLY = 0.9  # of a variance: a column that describes the cluster, and not the row
 LEAST, MANY = 4, 8  # clusters: resampling needs four, and under eight are weak evidence
+EQUAL = 0.25  # sizes within this share of each other show a design, even among so few
 WITNESSES = 30  # columns are enough to see whether the others cluster too
 
 
@@ -33,9 +37,10 @@ def find_clusters(
         sizes = sizes[sizes > 1]
         # A count of children has most of its rows on a few values, so few that count.
         count = round(sizes.sum() ** 2 / max(sizes @ sizes, 1))
-        # The reader has no other use for a column that they left out.
-        spare = name in left_out
-        least = LEAST if spare else FEW_LEVELS if is_text else MANY
+        spare = name in left_out  # so nothing is lost by taking it for units
+        least = FEW_LEVELS if is_text else MANY
+        if spare or (not is_text and count and np.ptp(sizes) < EQUAL * sizes.mean()):
+            least = LEAST
         if count < least or column.isna().mean() > MATERIAL:
             continue
         beyond = None if is_text else curve(ranks(column))
@@ -51,16 +56,20 @@ def find_clusters(
         shared = most or any(
             shares[n] > WHOLLY and numbers[n].nunique() > 2 for n in shares
         )
-        if is_assigned(treatment, column) or (
-            outcome.share > MATERIAL and (spare or shared)
-        ):
-            found[name] = (
-                round(outcome.share, 1),
-                is_text,
-                column.nunique(),
-                fingerprint(column),
-            )
+        # What the clusters add to the variance of a mean, as a share of it.
+        inflation = outcome.share * (sizes @ (sizes - 1)) / len(y)
+        is_code = spare or is_text or _is_numbered(column)
+        alike = outcome.share > (MATERIAL if is_code else STRONG) and (spare or shared)
+        if inflation > MATERIAL and (alike or is_assigned(treatment, column)):
+            found[name] = round(inflation, 6), is_text, fingerprint(column)
     return columns[max(found, key=found.__getitem__)] if found else None
+
+
+def _is_numbered(column: pd.Series) -> bool:
+    """Codes are usually whole numbers given out in turn, with some skipped."""
+    return (
+        not (column % 1).any() and column.max() - column.min() < 10 * column.nunique()
+    )
 
 
 def is_assigned(treatment: pd.Series | None, groups: pd.Series) -> bool:

@@ -60,13 +60,12 @@ def is_time(counter: pd.Series, others: pd.DataFrame, y: Array, left_out: bool) 
     drifting = sum(map(_is_non_stationary, moving)) > len(moving) / 2
     if drifting and not is_sorted and (serial or left_out):
         return True
-    # A count from 0 or 1 is no measurement, yet the outcome may have a trend in it.
+    # Row numbers leave the model, and other columns could then stand in for a trend.
     design = np.c_[np.ones(len(y)), X]
-    trend = (
-        why_unusable(counter) == ROW_NUMBERS
-        and not is_sorted
-        and _related(residual(y, design), residual(place, design))
+    trend = _related(residual(y, design), residual(place, design)) or (
+        _related(y, place) and 2 * sum(_related(x, place) for x in X.T) > X.shape[1]
     )
+    trend = trend and not is_sorted and why_unusable(counter) == ROW_NUMBERS
     if serial or drifting or trend:
         raise InputError(_question(counter.name, drifting))
     return False
@@ -81,7 +80,7 @@ def _is_non_stationary(column: pd.Series) -> bool:
 def _related(a: Array, b: Array) -> bool:
     if np.isclose(a.std() * b.std(), 0):
         return False
-    return bool(stats.pearsonr(a, b).pvalue < LEVEL / 10)
+    return bool(stats.pearsonr(a, b).pvalue < LEVEL)
 
 
 def _question(name: Hashable, drifting: bool) -> Question:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.files.cells import FEW_LEVELS
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis, find_axes
@@ -99,9 +100,27 @@ class _Search:
         if any(axis.names == [*time, grid.unit] for axis in self.axes):
             self._check_one_series(grid.axis, units)
             return Dependence(None, False, [*time, grid.unit])
-        if self.roles.time or self._periods_matter(grid.axis, units):
-            return Dependence(units, True, time)
-        return Dependence(units, True, []) if units.nunique() >= LEAST else None
+        if grid.axis.size == 31 and units.isin(range(1, 13)).all():  # days and months
+            return None
+        timed = bool(self.roles.time) or self._periods_matter(grid.axis, units)
+        # A few treatments, each with numbered replicates, fill a grid too.
+        is_given = grid.unit in (self.roles.group, *self.roles.leave_out)
+        sure = (
+            is_given
+            or self.roles.time
+            or grid.axis.calendar
+            or units.nunique() > FEW_LEVELS
+        )
+        if timed and not sure:
+            seen = f"Each {grid.unit!r} has one row for each value of {time[0]!r}."
+            remedies: dict[str, Settings] = {
+                "If those are units and periods": {"group": grid.unit, "time": time[0]},
+                "If they are predictors": {"as_is": [grid.unit, *time]},
+            }
+            raise InputError(Question(seen, remedies))
+        if timed or (sure and units.nunique() >= LEAST):
+            return Dependence(units, True, time if timed else [])
+        return None
 
     def _check_one_series(self, years: Axis, parts: pd.Series) -> None:
         """Years, and numbers from 1 to 4 or 12, could also be so many firms."""
