@@ -11,6 +11,7 @@ from benchmarks import (
     loading,
     own_table,
     reading,
+    real_tables,
     stepwise,
     validation,
 )
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "reading": reading.run,
     "table": own_table.run,
     "errors": error_rates.run,
+    "real": real_tables.run,
     "flags": flags.run,
     "coursework": coursework.run,
 }

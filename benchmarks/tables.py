@@ -156,7 +156,7 @@ def joined(rng: Generator, effect: float, items: bool = True) -> Drawn:
 def weekly(rng: Generator, effect: float, peak: bool = True) -> Drawn:
     """Three years, in which every column has a peak in December, or a yearly wave."""
     dates = pd.date_range("2020-01-05", periods=156, freq="W")
-    wave = np.sin(dates.dayofyear.to_numpy()[:, None] / 58.1 + rng.uniform(0, 6, 7))
+    wave = np.sin(dates.day_of_year.to_numpy()[:, None] / 58.1 + rng.uniform(0, 6, 7))
     season = 4.0 * (dates.month == 12)[:, None] if peak else 2 * wave
     values = rng.standard_normal((156, 7)) + season
     return _table(values, effect).assign(date=dates.astype(str)), {"time": "date"}

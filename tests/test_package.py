@@ -3,26 +3,30 @@
 import ast
 import pydoc
 import re
+import shutil
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import packages_distributions
+from importlib.resources import files
 
 import pytest
 
 import qmib
 from scripts.outputs import ROOT
-from tests.commands import run
+from tests.commands import BIN, run
 
-# A module may import from its own place in this order, or from an earlier one.
-ORDER = ["checks", "worlds", "data", "methods", "inference", "figures", "slider"]
-ORDER += ["template", "course", "cli"]
 MODULES = sorted((ROOT / "qmib").rglob("*.py"))
 RELEASED = """Analysis CrossValidation Fit Prepared Report Selection SelectionPath Split
 Stability World coefficient_path covariance_test cross_validate diabetes double_ranking
 draw_world entry_order first_spurious fit fixture_path lasso_inference least_squares
 load load_world plot_double_ranking pooled_share posi_constant predicted_rank prepare
 read_table replicate selection_path simultaneous_intervals split_inference
-stability_selection stepwise figures slider worlds"""
+stability_selection stepwise figures slider worlds Effect Knockoffs best_subset
+double_selection knockoffs report_from load_ipython_extension"""
+RELEASED_MEMBERS = """structure history sample unit units blocks folds tuning cv gain
+error_of_the_mean classification effect fit predict path borderline selector shortlist
+frequency stable by_size why_no_ranking suspects ranking selecting split"""
 
 
 def imports(path):
@@ -33,13 +37,39 @@ def imports(path):
             yield from (name.name for name in node.names)
 
 
-def test_imports_run_one_way():
-    assert len(list((ROOT / "qmib").glob("*.py*"))) <= 8
-    for path in MODULES:
-        place = path.relative_to(ROOT / "qmib").parts[0].removesuffix(".py")
-        for name in imports(path):
-            if name.startswith("qmib."):
-                assert ORDER.index(name.split(".")[1]) <= ORDER.index(place), path
+def test_no_two_files_share_a_name():
+    names = Counter(path.stem for path in MODULES if path.stem != "__init__")
+    assert names.most_common(1)[0][1] == 1, names.most_common(3)
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "contract"),
+    [
+        ("course/project.py", "import qmib.workflow.settings", "rooms of qmib"),
+        ("files/numerals.py", "def f(): import qmib.files.reading", "No cycle"),
+    ],
+)
+def test_lint_fails_on_a_cycle_or_a_broken_layer(tmp_path, file, line, contract):
+    shutil.copytree(ROOT / "qmib", tmp_path / "qmib")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    with (tmp_path / "qmib" / file).open("a", encoding="utf-8") as source:
+        source.write(f"{line}\n")
+    result = run(BIN / "lint-imports", "--no-cache", cwd=tmp_path, check=False)
+    assert result.returncode and re.search(f"{contract}.* BROKEN", result.stdout)
+
+
+def test_the_version_is_the_changelogs_newest():
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert re.search(r"^## (\S+)", changelog, re.M)[1] == qmib.__version__
+    shown = run(sys.executable, "-m", "qmib", "--version").stdout
+    assert shown.split() == ["qmib", qmib.__version__]
+    assert (files("qmib") / "py.typed").is_file()
+
+
+def test_help_loads_nothing_heavy():
+    command = sys.executable, "-X", "importtime", "-m", "qmib", "report", "--help"
+    loaded = set(re.findall(r"\| +(\w+)$", run(*command).stdout, re.M))
+    assert "argparse" in loaded and not loaded & {"scipy", "sklearn", "matplotlib"}
 
 
 def test_every_library_that_is_imported_is_declared():
@@ -61,6 +91,11 @@ def test_loading_the_course_data_loads_nothing_heavy():
 @pytest.mark.parametrize("name", RELEASED.split())
 def test_a_released_name_is_there_to_complete(name):
     assert name in dir(qmib) and getattr(qmib, name).__doc__
+
+
+def test_an_analysis_keeps_its_released_members():
+    names = RELEASED_MEMBERS.split()
+    assert all(getattr(qmib.Analysis, name).__doc__ for name in names)
 
 
 def test_help_describes_every_name():

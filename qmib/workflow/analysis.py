@@ -1,10 +1,10 @@
 """The chapter's three questions, asked of one prepared table."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,13 @@ from qmib.workflow.shortlist import Shortlist
 Value = TypeVar("Value")
 
 
-def _from(home: str, member: "cached_property[Value]") -> "cached_property[Value]":
+def _from(home: str, member: Callable[[Any], Value]) -> "cached_property[Value]":
     """Offer a member of one of the homes below, with its own type and docstring."""
 
     def get(analysis: Any) -> Value:
-        return getattr(getattr(analysis, home), member.func.__name__)
+        return getattr(
+            getattr(analysis, home), cast(cached_property, member).func.__name__
+        )
 
     get.__doc__ = member.__doc__
     return cached_property(get)

@@ -3,6 +3,7 @@
 import inspect
 import re
 import shlex
+import sys
 from base64 import b64decode
 from html import unescape
 from pathlib import Path
@@ -18,8 +19,9 @@ import qmib
 from benchmarks.tables import panel, series
 from qmib.cli import main
 from qmib.documents import as_html
-from qmib.messages.advice import as_flags
+from qmib.messages.advice import as_flags, merged
 from qmib.workflow import settings
+from qmib.workflow.running import make_report
 from qmib.workflow.steps import STEPS
 from tests.conftest import TABLES
 
@@ -253,4 +255,46 @@ def test_new_rows_are_read_as_the_fitted_ones_were(capsys):
     Path("new.csv").write_text(rows.format("lb"), encoding="utf-8")
     with pytest.raises(SystemExit):
         report("t.csv --outcome y --predict new.csv")
-    assert "'x1' is in 'lb', but was in 'kg'" in capsys.readouterr().err
+    assert re.search("'x1' held numbers in 'kg'.*'1 lb'", capsys.readouterr().err)
+
+
+def test_at_a_terminal_it_asks_in_turn_and_prints_the_answers(monkeypatch, capsys):
+    table = PLAIN.assign(late=np.sin(PLAIN["x1"][:20]), x2=["?", *PLAIN["x2"][1:]])
+    table.to_csv("t.csv", index=False)
+    typed = iter(["what", "2", "2"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    with pytest.raises(SystemExit):  # in a script, nobody is there to ask
+        report("t.csv --outcome y")
+    assert "There are 2 things to settle" in capsys.readouterr().err
+    for stream in sys.stdin, sys.stdout:
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    report("t.csv --outcome y")
+    assert "--leave-out x2 --fill-gaps" in page().pre.text and next(typed, None) is None
+
+
+def test_a_fault_of_ours_is_not_shown_as_the_readers(monkeypatch):
+    def broken(*arguments):
+        raise ValueError("ours")
+
+    monkeypatch.setattr("qmib.workflow.analysis.structure_of", broken)
+    with pytest.raises(ValueError, match="ours"):
+        report("t.csv --outcome y")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"group": "REF_AREA", "time": "TIME_PERIOD"},
+        {"time": "TIME_PERIOD"},
+        {"group": "MEASURE"},
+    ],
+)
+def test_a_long_table_of_two_measures_leads_to_a_report(given):
+    try:
+        made = make_report(
+            TABLES / "sdmx.csv", settings := {"outcome": "OBS_VALUE", **given}
+        )
+    except qmib.InputError as error:
+        made = make_report(TABLES / "sdmx.csv", merged(settings, error.remedy))
+    assert "rows" in made.answer()

@@ -32,6 +32,12 @@ def claims(kind, effect, count):
         ("panel", 10),
         ("panel, neither column named", 10),
         ("yes or no", 10),
+        ("40 branches of 5 rows", 10),
+        ("rows repeated by a join", 10),
+        ("exact duplicates", 10),
+        ("weekly, with a December peak", 10),
+        ("weekly peak, no setting", 10),
+        ("two outliers", 10),
     ],
 )
 def test_a_gain_is_seldom_claimed_from_nothing_and_usually_found(kind, count):
@@ -61,6 +67,10 @@ def test_an_effects_interval_covers(kind):
         "compound growth",
         "two stacked series",
         "panel of large and small firms",
+        "10 branches with numeric codes",
+        "rows repeated by a join",
+        "weekly, with a December peak",
+        "two outliers",
     ],
 )
 def test_an_effect_is_seldom_found_in_what_columns_merely_share(kind):

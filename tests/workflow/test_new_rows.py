@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import qmib
-from benchmarks.tables import cross_section, panel, series
+from benchmarks.tables import KINDS, cross_section, panel, series
+from tests.conftest import TABLES
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +106,55 @@ def test_a_yes_is_a_yes_in_any_capitals():
     np.testing.assert_allclose(
         analysis.predict(table), analysis.fit.predict(analysis.data.X)
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "cross-section",
+        "yes or no",
+        "panel",
+        "panel of random walks",
+        "new sample each year",
+    ],
+)
+def test_a_prediction_never_depends_on_the_rest_of_its_batch(kind, seed):
+    rng = np.random.default_rng(seed)
+    table, settings = KINDS[kind](rng, 2)
+    analysis = qmib.Analysis(qmib.prepare(table, "y", **settings), "ridge")
+    new = table.sample(12, random_state=seed).reset_index(drop=True).astype(object)
+    for name in ("x0", "x1", "x2"):
+        new[name] = rng.choice(
+            np.array([66, 65, -999, 99, None, "1,234", "2.5", "NA"], object), 12
+        )
+    if "sector" in new:
+        new["sector"] = rng.choice(["A", "b", "Z", "007"], 12)
+    if "year" in new:
+        new["year"] += rng.integers(0, 12, 12)
+    if "firm" in new:  # each row has a past of its own, or none
+        new["firm"] = [*range(6), *range(900, 904), None, None]
+    alone = [analysis.predict(new[j : j + 1]).item() for j in range(12)]
+    assert np.isfinite(alone).all() and np.ptp(alone) > 0
+    np.testing.assert_allclose(analysis.predict(new), alone, rtol=1e-9)
+
+
+def test_an_age_beyond_the_fitted_ones_is_still_an_age():
+    analysis = qmib.Analysis(qmib.prepare(qmib.read_table(TABLES / "ages.csv"), "cost"))
+    assert analysis.predict(TABLES / "ages_new.csv").item() == pytest.approx(652, abs=5)
+    assert analysis.predict(TABLES / "ages_new_shops.csv").count() == 7
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+def test_new_dates_and_decimals_are_read_as_the_fitted_ones_were(tmp_path, from_file):
+    table, _ = series(np.random.default_rng(0), 3, drift=1)
+    table["month"] = pd.date_range("2001-01-01", periods=100).strftime("%d/%m/%Y")
+    known, later = table[:90], table[91:92].assign(x0=1234.0)  # 02/04/2001
+    german = {"sep": ";", "decimal": ",", "index": False}
+    known.to_csv(tmp_path / "t.csv", **german)
+    later.assign(x0="1.234").to_csv(tmp_path / "new.csv", **german)
+    fitted = qmib.read_table(tmp_path / "t.csv") if from_file else known
+    analysis = qmib.Analysis(qmib.prepare(fitted, "y", time="month"))
+    expected = analysis.predict(later.assign(month="2001-04-02")).item()
+    new = tmp_path / "new.csv" if from_file else later
+    assert analysis.predict(new).item() == pytest.approx(expected)

@@ -8,6 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from qmib.workflow.preparing.prepare import prepare
+from tests.conftest import TABLES
 
 ROWS = 24
 
@@ -65,7 +66,6 @@ def test_columns_that_are_left_out_cost_no_rows(table: pd.DataFrame) -> None:
     table.insert(0, "cents", blank(100 * table["cost $"] + 3, range(10)))
     table["name"] = blank([f"firm {i}" for i in range(ROWS)], [11])
     table["n"] = range(1, ROWS + 1)
-    table["firm_id"] = blank(np.arange(ROWS) ** 2, [12])
     table["one"] = blank([1] * ROWS, [13])
     table["nothing"] = np.nan
     table["day"] = blank(pd.date_range("2020-01-01", periods=ROWS), [14])
@@ -79,28 +79,30 @@ def test_columns_that_are_left_out_cost_no_rows(table: pd.DataFrame) -> None:
     notes = " ".join(ready.notes)
     for phrase in (
         "duplicate of 'cost $', perhaps in other units: 'cents'",
-        "most rows): 'name'",
-        "identifiers: 'n' and 'firm_id'",
+        "never repeats): 'name'",
+        "row numbers: 'n'",
         "fill it in): 'one'",
         "empty: 'nothing'",
         "order): 'day'",
-        "duplicate of 'sex': 'code'",
+        "duplicate of 'sex', perhaps in other units: 'code'",
     ):
         assert phrase in notes
 
 
-def test_whole_numbers_that_measure_something_are_kept(table: pd.DataFrame) -> None:
-    table["income"] = np.arange(ROWS) ** 2
-    table["rank"] = np.random.default_rng(1).permutation(ROWS) + 1
-    assert {"income", "rank"} <= set(prepare(table, "growth").X)
+def test_whole_numbers_stay_whatever_their_names(table: pd.DataFrame) -> None:
+    table["firm_id"] = np.arange(ROWS) ** 2
+    table["index"] = np.random.default_rng(1).permutation(ROWS) + 20
+    assert {"firm_id", "index"} <= set(prepare(table, "growth").X)
 
 
-def test_the_outcome_in_disguise_is_pointed_out(table: pd.DataFrame) -> None:
-    table["percent"] = 100 * table["growth"]
-    table["level"] = np.exp(3 * table["growth"])
-    notes = prepare(table, "growth").notes
-    assert "'percent' is nearly the outcome itself (correlation 1.000)" in notes[1]
-    assert "'level' is nearly the outcome itself (rank correlation 1.000)" in notes[2]
+def test_last_years_count_is_no_duplicate_of_this_years() -> None:
+    table = pd.read_csv(TABLES / "staff_two_years.csv")
+    assert {"staff_2020", "staff_2021"} <= set(prepare(table, "y").X)
+
+
+def test_a_name_is_found_in_either_unicode_form(table: pd.DataFrame) -> None:
+    for stored, typed in ("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9"):
+        assert prepare(table.rename(columns={"growth": stored}), typed).y.name == stored
 
 
 def test_group_and_time_are_not_predictors(table: pd.DataFrame) -> None:
@@ -160,7 +162,7 @@ def test_a_stray_word_names_its_cell(table: pd.DataFrame, name: str, kind: Any) 
         ({"z": [*range(23), "23+"]}, "data row 24 has '23.'"),
         (
             {"z": blank([1, 5, 2] * 8, range(15))},
-            "table has 9.*'z' would bring back 15",
+            "only 9 of 24 rows.*'z'.*To have 24 rows",
         ),
         ({"cost $": 1, "age_<5": 2}, "No predictors are left.*constant"),
     ],

@@ -188,5 +188,6 @@ def test_the_page_on_a_panel_with_gaps_and_lags(run_page):
     names = run_page(rows, GROUP="firm", TIME="year", LAGS=1, FILL_GAPS=True)
     assert names["analysis"].gain.lower > 0
     assert re.search(
-        "own average.*gaps filled.*each firm whole and", names["report"].methods()
+        "own average.*missing values imputed.*each firm whole and",
+        names["report"].methods(),
     )

@@ -55,7 +55,7 @@ class Gain(Result):
 
 def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> Gain:
     tested = ~np.isnan(tuning.held_out)
-    scored = tested.any(axis=0)
+    scored = tested.sum(axis=0) > 0
 
     def row_errors(fitted: Array) -> Array:
         errors = LOSSES[frame.model].errors(frame.y, np.nan_to_num(fitted)) * tested

@@ -215,7 +215,8 @@ def _parts(X: pd.DataFrame, y: Array, error: Array) -> list[Hashable]:
 
 def _stepwise(Z: Array, y: Array) -> list[int]:
     """Add the column that helps most, for as long as any helps much."""
-    Z, chosen = Z.copy(), []
+    Z = Z.copy()
+    chosen: list[int] = []
     while y.std() > SINGLE and len(chosen) < min(MOST_PARTS, len(y) // 3):
         length = np.linalg.norm(Z, axis=0)
         pull = np.abs(y @ Z) / np.where(length > SINGLE * len(y), length, np.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from qmib.checks import Array
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
 from qmib.workflow.preparing.detecting.units_and_periods import Dependence
@@ -22,9 +23,9 @@ def on_outcome(name: Hashable, yes: str | None) -> list[str]:
     return [] if yes is None else [note]
 
 
-def on_dependence(found: Dependence, roles: Roles) -> list[str]:
+def on_dependence(found: Dependence, roles: Roles, rows: Array) -> list[str]:
     """Say what was treated as groups or as time, named or not."""
-    groups, ways = found.groups, []
+    groups, ways = None if found.groups is None else found.groups[rows], []
     unnamed = [name for name in found.time if name not in roles.time]
     if groups is not None and groups.name is None:
         ways.append(f"{groups.nunique():,} sets of identical rows")

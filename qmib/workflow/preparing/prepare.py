@@ -166,7 +166,7 @@ def _prepare(
 
     caveats = [
         *(source.left_out if source else []),
-        *notes.on_dependence(found, roles),
+        *notes.on_dependence(found, roles, rows),
         *notes.on_left_out(
             {n: why for n, why in left_out.items() if why in notes.COULD_MATTER}
         ),

@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from qmib.checks import Array, is_constant
 from qmib.inference.least_squares import least_squares
+from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.methods.folds import Folds, each_in_turn, with_both_classes
 from qmib.methods.resampling import random_half
@@ -114,13 +115,13 @@ class CrossSection:
         X = X.loc[:, X.max() - X.min() > [least.get(column, -1) for column in X]]
         if not (terms := among(terms, list(X))):
             raise self.nothing_left("No predictor varies")
-        rows = self.order[history.usable]
+        places = self.order[history.usable]
         return ModelFrame(
             X=X,
             y=y,
-            rows=rows,
-            blocks=np.unique(self.blocks[rows], return_inverse=True)[1],
-            periods=None if self.periods is None else self.periods[rows],
+            rows=places,
+            blocks=np.unique(self.blocks[places], return_inverse=True)[1],
+            periods=None if self.periods is None else self.periods[places],
             terms=terms | autoregressive,
             keep=[name for name in data.keep if name in terms],
             autoregressive=list(autoregressive),
@@ -129,7 +130,7 @@ class CrossSection:
 
     def nothing_left(self, what: str) -> InputError:
         named = {"time": None} if self.data.time_named else {}
-        remedy = {**named, "as_is": list(self.data.time_columns)}
+        remedy: Settings = {**named, "as_is": list(self.data.time_columns)}
         remedy |= {"lags": 0} if self.data.lags else {}
         seen = f"{what} once the periods and groups are allowed for."
         return InputError(Question(seen, {"To compare all rows directly": remedy}))

@@ -57,7 +57,7 @@ def find_clusters(
             shares[n] > WHOLLY and numbers[n].nunique() > 2 for n in shares
         )
         # What the clusters add to the variance of a mean, as a share of it.
-        inflation = outcome.share * (sizes @ (sizes - 1)) / len(y)
+        inflation = outcome.share * float(sizes @ (sizes - 1)) / len(y)
         is_code = spare or is_text or _is_numbered(column)
         alike = outcome.share > (MATERIAL if is_code else STRONG) and (spare or shared)
         if inflation > MATERIAL and (alike or is_assigned(treatment, column)):

@@ -57,7 +57,7 @@ def is_time(counter: pd.Series, others: pd.DataFrame, y: Array, left_out: bool) 
 
     serial = follows(residual(y, np.c_[curve(place), X]), np.arange(len(y)))
     moving = [c for _, c in others.items() if c.nunique() > len(y) / 4]
-    drifting = sum(map(_is_non_stationary, moving)) > len(moving) / 2
+    drifting = sum(map(_is_non_stationary, moving)) > max(len(moving) / 2, 1)
     if drifting and not is_sorted and (serial or left_out):
         return True
     # Row numbers leave the model, and other columns could then stand in for a trend.

@@ -100,7 +100,7 @@ class _Search:
         if any(axis.names == [*time, grid.unit] for axis in self.axes):
             self._check_one_series(grid.axis, units)
             return Dependence(None, False, [*time, grid.unit])
-        if grid.axis.size == 31 and units.isin(range(1, 13)).all():  # days and months
+        if _are_days_and_months(units, self.columns[time[0]]):
             return None
         timed = bool(self.roles.time) or self._periods_matter(grid.axis, units)
         # A few treatments, each with numbered replicates, fill a grid too.
@@ -201,3 +201,9 @@ class _Search:
         return one_each and is_time(
             self.columns[axis.names[0]], self.numbers(*axis.names), self.y, left_out
         )
+
+
+def _are_days_and_months(*columns: pd.Series) -> bool:
+    """Those fill a grid too, but are one calendar."""
+    months, days = sorted((set(column.dropna()) for column in columns), key=len)
+    return months <= set(range(1, 13)) and days == set(range(1, 32))
