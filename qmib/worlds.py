@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qmib.checks import Array, check_choice, check_count
+from qmib.messages.phrases import counted
+from qmib.messages.printing import Result
 
 DEFAULT_SEED = 60033
 OUTCOME = "ai_use_any"
@@ -50,8 +52,8 @@ WEAK = AUXILIARY[::3]
 CANDIDATES = [*PREDICTORS.index, *AUXILIARY]
 
 
-@dataclass(frozen=True)
-class World:
+@dataclass(frozen=True, repr=False)
+class World(Result):
     """A table and the truth behind it.
 
     Attributes:
@@ -105,9 +107,25 @@ class World:
         """Return the mean squared error of predictions for the complete rows."""
         return float(np.mean((self.y.to_numpy() - np.asarray(predicted)) ** 2))
 
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        real = self.coefficients[self.coefficients != 0]
+        headline = (
+            f"A {self.setting} world from seed {self.seed}, with "
+            f"{counted(len(self.table), 'row')} ({len(self.X):,} complete). Of the "
+            f"{len(self.coefficients)} candidates, these {len(real)} have a direct "
+            f"effect on {OUTCOME}."
+        )
+        return headline, real.to_frame("true coefficient")
+
 
 def draw_world(seed: int = DEFAULT_SEED, setting: str = "sparse") -> World:
-    """Draw a world like the course fixture. Each seed has its own effects and rows."""
+    """Draw a world like the course fixture. Each seed has its own effects and rows.
+
+    Example:
+        >>> world = qmib.draw_world(seed=1)
+        >>> world.X.shape
+        (37, 29)
+    """
     check_count("seed", seed, least=0)
     check_choice("setting", setting, ("sparse", "dense"))
     rng = np.random.default_rng(seed)
@@ -118,8 +136,8 @@ def draw_world(seed: int = DEFAULT_SEED, setting: str = "sparse") -> World:
 
     values = X.to_numpy(copy=True)
     for row in rng.permutation(len(X))[COMPLETE_ROWS:]:
-        gaps = rng.choice(len(PREDICTORS), size=rng.integers(1, 3), replace=False)
-        values[row, gaps] = np.nan
+        missing = rng.choice(len(PREDICTORS), size=rng.integers(1, 3), replace=False)
+        values[row, missing] = np.nan
     labels = pd.MultiIndex.from_product([COUNTRIES, YEARS], names=["country", "time"])
     parts = [labels.to_frame(index=False), y, pd.DataFrame(values, columns=CANDIDATES)]
     return World(int(seed), setting, pd.concat(parts, axis=1), true_mean, coefficients)

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ INTRODUCTION = """\
 `make docs` writes this page from the docstrings. Functions that take `X` and `y`
 accept a DataFrame and a Series, or arrays, whose columns are named `x0`, `x1` and so
 on. Missing or infinite values, text columns, a constant outcome and mismatched rows
-raise `ValueError`.
+raise `qmib.InputError`, which is a `ValueError`. The examples follow `import qmib`.
 """
 
 
@@ -33,8 +34,15 @@ def signature(item: Any) -> str:
 
 
 def markdown(item: Any) -> str:
-    text = (inspect.getdoc(item) or "").replace("``", "`")
-    text = re.sub(r":\w+:`", "`", text)
+    """Convert a docstring. Its example, if it has one, is its last section."""
+    text, _, example = (inspect.getdoc(item) or "").partition("\nExample:\n")
+    if example:
+        return f"{prose(text)}\nExample:\n\n```pycon\n{textwrap.dedent(example)}\n```"
+    return prose(text)
+
+
+def prose(text: str) -> str:
+    text = re.sub(r":\w+:`", "`", text.replace("``", "`"))
     text = re.sub(r"^(Args|Attributes|Returns|Raises):$", r"\1:\n", text, flags=re.M)
     text = re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.M)
     return re.sub(

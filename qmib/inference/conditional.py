@@ -12,6 +12,9 @@ from qmib.messages.errors import InputError
 from qmib.methods.design import make_design
 from qmib.methods.paths import lasso_signs
 
+# A limit this few standard errors from the estimate is a knot, but for rounding.
+AT_A_KNOT = 1e-6
+
 
 def lasso_inference(
     X: Predictors,
@@ -38,6 +41,12 @@ def lasso_inference(
     Returns:
         A table indexed by the selected variables, in their own units: the refitted
         ``estimate``, ``lower``, ``upper`` and a two-sided ``p_value``.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> table = qmib.lasso_inference(X, y, lam=10)
+        >>> table.loc["bmi", ["lower", "upper"]].round(1).tolist()
+        [4.8, 7.1]
     """
     check_between("lam", lam, 0)
     check_between("level", level, 0, 1)
@@ -61,7 +70,7 @@ def lasso_inference(
         room = -margin.clip(min=0)[:, None] / drift
     below = np.where(drift > 0, room, -np.inf).max(axis=0)
     above = np.where(drift < 0, room, np.inf).min(axis=0)
-    if np.minimum(-below, above).min() < 1e-6:
+    if np.minimum(-below, above).min() < AT_A_KNOT:
         raise InputError(
             f"lam = {lam} is at a knot of the path, where a variable enters or leaves "
             "and the intervals are unbounded. Fix lam without looking at the outcome."

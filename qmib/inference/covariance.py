@@ -27,6 +27,11 @@ def covariance_test(
 
     Returns:
         A table indexed by variable, in order of entry: ``statistic`` and ``p_value``.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.covariance_test(X, y)["p_value"].round(3).head(4).to_dict()
+        {'bmi': 0.0, 's5': 0.0, 'bp': 0.004, 's3': 0.003}
     """
     design = make_design(X, y)
     null = stats.f(2, spare_rows(design)) if sigma is None else stats.expon()

@@ -8,11 +8,13 @@ from scipy import stats
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_count
 from qmib.messages.errors import InputError
-from qmib.methods.design import COLLINEAR, Design, make_design
+from qmib.methods.design import COLLINEAR, PERFECT, Design, make_design
 from qmib.methods.penalised import fit
 from qmib.methods.walk import METHODS, walk_design
 
 LIGHT = 1e-3  # of the λ at which the first variable enters
+FAMILYWISE_ERROR = 0.05  # the usual size of a test, shared among the variables
+TIE_DECIMALS = 9  # relative sizes that agree this far differ by rounding alone
 
 
 def double_ranking(
@@ -37,6 +39,12 @@ def double_ranking(
         A table indexed by variable, in order of entry: ``entry_rank`` (missing for a
         variable that never enters), ``t_rank`` and ``suspect``. Its ``attrs`` record
         ``shortlist``, ``ranked_by`` and the constants and duplicates ``left_out``.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> ranking = qmib.double_ranking(X, y)
+        >>> ranking.index[ranking["suspect"]].tolist()
+        ['s3']
     """
     check_choice("method", method, METHODS)
     if shortlist is not None:
@@ -47,9 +55,9 @@ def double_ranking(
         raise InputError("Every column of X is constant, so there is nothing to rank.")
     size, least_squares = _second_opinion(design)
     if shortlist is None:
-        passed = (
-            (size > stats.t.isf(0.025 / p, n - p - 1)).sum() if least_squares else 0
-        )
+        passed = 0
+        if least_squares:
+            passed = (size > stats.t.isf(FAMILYWISE_ERROR / 2 / p, n - p - 1)).sum()
         shortlist = int(passed) or math.ceil(min(p, n / math.log(max(p, 2))) / 2)
 
     order = list(dict.fromkeys(move.column for move in walk_design(design, method)))
@@ -58,8 +66,8 @@ def double_ranking(
     table = pd.DataFrame(index=pd.Index(design.names, name="variable"))
     table["entry_rank"] = pd.array(entry, dtype="Int64")
     # Equal sizes share the better rank, so that column order decides nothing.
-    table["t_rank"] = stats.rankdata(-(size / (size.max() or 1)).round(9), method="min")
-    table["t_rank"] = table["t_rank"].astype(int)
+    relative = (size / (size.max() or 1)).round(TIE_DECIMALS)
+    table["t_rank"] = stats.rankdata(-relative, method="min").astype(int)
     table["suspect"] = (entry <= shortlist) & (table["t_rank"] > shortlist)
     table = table.sort_values(["entry_rank", "t_rank"])
     table.attrs = {
@@ -83,5 +91,5 @@ def _second_opinion(design: Design) -> tuple[Array, bool]:
     weights, along = Vt.T / d, design.y @ U
     sigma = np.linalg.norm(design.y - U @ along) / np.sqrt(n - p - 1)
     # The floor keeps rounding error from passing as signal in a perfect fit.
-    errors = np.linalg.norm(weights, axis=1) * max(sigma, 1e-9 * design.y.std())
+    errors = np.linalg.norm(weights, axis=1) * max(sigma, PERFECT * design.y.std())
     return np.abs(weights @ along) / errors, True

@@ -18,6 +18,8 @@ from qmib.checks import (
 )
 from qmib.inference.least_squares import least_squares
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted, joined
+from qmib.messages.printing import Result
 from qmib.methods.design import COLLINEAR, z_scores
 from qmib.methods.engine.basis import Basis, whiten
 from qmib.methods.engine.losses import Squared
@@ -25,12 +27,16 @@ from qmib.methods.engine.penalty import Penalty
 from qmib.methods.engine.solver import solve
 from qmib.methods.engine.terms import Members, Terms
 
-MARGIN = 1.1  # how far the plug-in λ stays above the largest pull of pure noise
-ROUNDS = 15
+# These four are the defaults of R's hdm package, whose answers the tests compare with.
+MARGIN = 1.1  # how far the plug-in λ stays above the largest score of pure noise
+GAMMA = 0.1  # divided by log n, the chance that any noise variable enters
+STARTING_COLUMNS = 5  # the first residuals come from this many, the most correlated
+ROUNDS = 15  # of re-estimating the penalty loadings
+NEGLIGIBLE = 1e-6  # a smaller standardised slope in an exact fit is rounding error
 
 
-@dataclass(frozen=True)
-class Effect:
+@dataclass(frozen=True, repr=False)
+class Effect(Result):
     """The change in the outcome for one unit of a variable, with the controls fixed.
 
     Attributes:
@@ -47,6 +53,17 @@ class Effect:
     lower: float
     upper: float
     controls: list[Hashable]
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            "Double-selection estimate and confidence interval, with "
+            f"{counted(len(self.controls), 'control')}."
+        )
+        if self.controls:
+            headline += f" Controlled for: {joined(self.controls)}."
+        row = [self.estimate, self.se, self.lower, self.upper]
+        columns = ["estimate", "se", "lower", "upper"]
+        return headline, pd.DataFrame([row], [self.of], columns)
 
 
 def double_selection(
@@ -74,6 +91,14 @@ def double_selection(
         clusters: Each row's cluster, if rows depend on each other within them.
         terms: Controls that enter together, as in :func:`fit`.
         level: The coverage of the interval.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.double_selection(X, y, of="bmi")
+        Double-selection estimate and confidence interval, with 5 controls. Controlled
+        for: bp, s3, s4, s5 and s6.
+             estimate      se  lower  upper
+        bmi     5.974  0.7546  4.491  7.457
     """
     check_between("level", level, 0, 1)
     values, outcome, names = check_data(X, y)
@@ -101,7 +126,8 @@ def double_selection(
     if np.isnan(fitted["estimate"]):
         Z = z_scores(values[:, columns])[0]
         slopes = np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]
-        culprits = [names[j] for j in np.compress(np.abs(slopes) > 1e-6, columns[1:])]
+        involved = np.compress(np.abs(slopes) > NEGLIGIBLE, columns[1:])
+        culprits = [names[j] for j in involved]
         why = (
             f"{culprits} determine it exactly. Leave those out"
             if culprits
@@ -119,7 +145,7 @@ def double_selection(
 def _plug_in_lasso(basis: Basis, target: Array, codes: Array) -> Array:
     """Mark the terms that predict ``target`` more strongly than any noise is likely to.
 
-    The pull of noise depends on the residuals, so the two are found in turn.
+    The score of noise depends on the residuals, so the two are found in turn.
     """
     n, free, count = len(target), basis.Q[: basis.free], len(basis.terms)
     y = _residual(z_scores(target[:, None])[0][:, 0], free)
@@ -133,17 +159,17 @@ def _plug_in_lasso(basis: Basis, target: Array, codes: Array) -> Array:
     )
     added = basis.Q[len(free) :] - basis.Q[len(free) :] @ free.T @ free / n
     # For one column this is the normal quantile at γ/2p, with γ = 0.1/log n.
-    chance = 0.1 / np.log(max(codes.max() + 1, 3)) / count
-    bar = MARGIN * np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
+    chance = GAMMA / np.log(max(codes.max() + 1, 3)) / count
+    lam = MARGIN * np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
 
-    strongest = np.argsort(-np.abs(added @ y))[: min(5, n // 4)]
+    strongest = np.argsort(-np.abs(added @ y))[: min(STARTING_COLUMNS, n // 4)]
     residual = _residual(y, added[strongest])
     for turn in range(ROUNDS):
-        pulls = pd.DataFrame((added * residual).T).groupby(codes).sum().to_numpy()
+        scores = pd.DataFrame((added * residual).T).groupby(codes).sum().to_numpy()
         variance = np.add.reduceat(
-            (pulls**2).sum(axis=0), basis.widths.cumsum() - basis.widths
+            (scores**2).sum(axis=0), basis.widths.cumsum() - basis.widths
         )
-        weights = bar * np.sqrt(variance / basis.widths / n).clip(min=COLLINEAR)
+        weights = lam * np.sqrt(variance / basis.widths / n).clip(min=COLLINEAR)
         penalty = Penalty(1, widths, np.r_[np.zeros(len(free)), weights])
         # The first residuals are too large, so the first penalty is halved.
         (theta,) = solve(loss, penalty, np.array([1.0 if turn else 0.5]))

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, Column, Predictors, check_between, check_count
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted, number
+from qmib.messages.printing import Result, left_out_note
 from qmib.methods.design import Design, make_design
 from qmib.methods.penalised import coefficient_path
 
 LEAST_EIGENVALUE = 1e-10  # of correlations that can be mimicked
 PENALTY = 1.0  # the lasso's threshold, in standard errors
+LEAST_LOADING = 1e-3  # a column with less of a collinear direction is not worth naming
+NEWTON_STEPS = 200  # every step is valid, so stopping early only costs power
+CONVERGED = 1e-4  # a smaller Newton step adds no power that could be noticed
+ROUNDING = 1e-9  # lets a share of exactly fdr pass, however fdr was rounded
 
 
-@dataclass(frozen=True)
-class Knockoffs:
+@dataclass(frozen=True, repr=False)
+class Knockoffs(Result):
     """The contest between each variable and its knockoff.
 
     Attributes:
@@ -29,10 +35,24 @@ class Knockoffs:
     """
 
     selected: list[Hashable]
-    W: pd.Series = field(repr=False)
+    W: pd.Series
     threshold: float
-    copies: pd.DataFrame = field(repr=False)
+    copies: pd.DataFrame
     left_out: dict[Hashable, str]
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            f"Knockoffs selected {len(self.selected):,} of "
+            f"{counted(len(self.W), 'variable')}"
+        )
+        if self.selected:
+            headline += f": those whose W is at least {number(self.threshold, 4)}."
+        else:
+            headline += ". That does not show that none of them matters."
+        table = self.W.to_frame()
+        table["selected"] = self.threshold <= self.W
+        largest_first = table.sort_values("W", ascending=False)
+        return headline + left_out_note(self.left_out), largest_first
 
 
 def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knockoffs:
@@ -49,7 +69,13 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
         seed: Decides the knockoffs, and so can change the list. Fix it beforehand.
 
     Raises:
-        ValueError: If the method cannot apply to this table. The message says why.
+        InputError: If the method cannot apply to this table. The message says why.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> found = qmib.knockoffs(X, y, fdr=0.5)
+        >>> "bmi" in found.selected
+        True
     """
     check_between("fdr", fdr, 0, 1)
     check_count("seed", seed, least=0)
@@ -87,7 +113,8 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
         )
     values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
     if values[0] < LEAST_EIGENVALUE:
-        tied = [design.names[j] for j in np.flatnonzero(np.abs(vectors[:, 0]) > 1e-3)]
+        involved = np.flatnonzero(np.abs(vectors[:, 0]) > LEAST_LOADING)
+        tied = [design.names[j] for j in involved]
         raise InputError(
             f"Columns {tied} are collinear, so no knockoff can differ from them. Leave "
             "one of them out."
@@ -114,11 +141,11 @@ def _gaps(correlations: Array) -> Array:
     """
     gaps = 1 / np.diag(np.linalg.inv(correlations))
     gaps *= np.linalg.eigvalsh(correlations / np.sqrt(np.outer(gaps, gaps)))[0]
-    for _ in range(200):  # every step is valid; later ones only add power
+    for _ in range(NEWTON_STEPS):
         pull = np.linalg.inv(2 * correlations - np.diag(gaps)) * gaps
         slope = 1 - np.diag(pull)
         step = np.linalg.solve(np.eye(len(gaps)) + pull * pull.T, slope)
-        if (size := math.sqrt(abs(slope @ step))) < 1e-4:
+        if (size := math.sqrt(abs(slope @ step))) < CONVERGED:
             break
         gaps *= 1 + step / (1 + size)
     return gaps
@@ -139,6 +166,6 @@ def _sizes(columns: Array, y: Array) -> Array:
 def _threshold(W: Array, fdr: float) -> float:
     """Return the least t at which the estimated share of false ones is within fdr."""
     for t in np.unique(np.abs(W[W != 0])):
-        if 1 + np.sum(-t >= W) <= fdr * np.sum(t <= W) + 1e-9:
+        if 1 + np.sum(-t >= W) <= fdr * np.sum(t <= W) + ROUNDING:
             return float(t)
     return math.inf

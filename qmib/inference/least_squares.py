@@ -15,6 +15,8 @@ from qmib.checks import (
 from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, PERFECT, Design, standardise
 
+RANK_TOLERANCE = 1e-10  # a smaller share of the largest singular value is rounding
+
 
 def least_squares(
     X: Predictors, y: Column, level: float = 0.95, clusters: Column | None = None
@@ -27,6 +29,12 @@ def least_squares(
     Returns:
         A table indexed by variable: ``estimate``, ``se``, ``lower``, ``upper`` and
         ``p_value``. What these rows cannot determine is left missing.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> table = qmib.least_squares(X[["bmi", "bp"]], y)
+        >>> table.loc["bmi", ["lower", "upper"]].round(1).tolist()
+        [7.1, 9.9]
     """
     check_between("level", level, 0, 1)
     columns = ["estimate", "se", "lower", "upper", "p_value"]
@@ -78,7 +86,7 @@ def _jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Arr
 
 def spare_rows(design: Design) -> int:
     """Return the residual degrees of freedom of full least squares."""
-    return len(design.y) - 1 - int(np.linalg.matrix_rank(design.Z, rtol=1e-10))
+    return len(design.y) - 1 - int(np.linalg.matrix_rank(design.Z, rtol=RANK_TOLERANCE))
 
 
 def noise_level(design: Design, sigma: float | None) -> float:
@@ -86,7 +94,7 @@ def noise_level(design: Design, sigma: float | None) -> float:
     if sigma is not None:
         check_between("sigma", sigma, 0)
         return sigma
-    slopes = np.linalg.lstsq(design.Z, design.y, rcond=1e-10)[0]
+    slopes = np.linalg.lstsq(design.Z, design.y, rcond=RANK_TOLERANCE)[0]
     length = np.linalg.norm(design.y - design.Z @ slopes)
     n, p = design.Z.shape
     if (spare := spare_rows(design)) < 1 or length <= PERFECT * np.linalg.norm(

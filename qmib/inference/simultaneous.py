@@ -12,6 +12,7 @@ from qmib.inference.least_squares import noise_level, spare_rows
 from qmib.messages.errors import InputError
 from qmib.methods.design import COLLINEAR, make_design
 
+LEAST_DRAWS = 100  # fewer leave only a handful beyond the quantile
 MAX_SIMULATED = 12  # 12 columns have 24,576 coefficients over all their submodels
 
 
@@ -35,7 +36,7 @@ def posi_constant(
         seed: Seeds the simulation.
     """
     check_between("level", level, 0, 1)
-    check_count("draws", draws, least=100)
+    check_count("draws", draws, least=LEAST_DRAWS)
     Z = make_design(X, np.arange(np.shape(X)[0])).Z  # the outcome plays no part
     p, rank = Z.shape[1], max(np.linalg.matrix_rank(Z, rtol=COLLINEAR), 1)
     known = df == np.inf
@@ -80,6 +81,12 @@ def simultaneous_intervals(
 
     Returns:
         ``estimate``, ``lower`` and ``upper`` for each variable, in its own units.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> table = qmib.simultaneous_intervals(X, y, ["bmi", "bp"])
+        >>> table.loc["bmi", ["lower", "upper"]].round(1).tolist()
+        [6.5, 10.5]
     """
     design = make_design(X, y)
     for name in selected:

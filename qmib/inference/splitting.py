@@ -1,7 +1,7 @@
 """Sample splitting: choose the model on some rows, and estimate it on the others."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,15 @@ from qmib.checks import (
     group_codes,
 )
 from qmib.inference.least_squares import least_squares
+from qmib.messages.phrases import counted
+from qmib.messages.printing import Result
 from qmib.methods.resampling import random_half
 
 Selector = Callable[[pd.DataFrame, pd.Series], Sequence[Hashable]]
 
 
-@dataclass(frozen=True)
-class Split:
+@dataclass(frozen=True, repr=False)
+class Split(Result):
     """Intervals from a split sample, and which rows did what.
 
     Attributes:
@@ -31,8 +33,16 @@ class Split:
     """
 
     intervals: pd.DataFrame
-    selecting: Array = field(repr=False)
-    estimating: Array = field(repr=False)
+    selecting: Array
+    estimating: Array
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            f"Sample splitting: {len(self.selecting):,} rows selected "
+            f"{counted(len(self.intervals), 'variable')}, and the other "
+            f"{len(self.estimating):,} give the estimates and confidence intervals."
+        )
+        return headline, self.intervals
 
 
 def split_inference(
@@ -56,6 +66,14 @@ def split_inference(
         groups: Each row's group. Groups stay whole, and the errors are clustered.
         level: The coverage of each interval.
         seed: Decides the split. Fix it before looking at the result.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> def first_two(X, y):
+        ...     return qmib.entry_order(X, y)[:2]
+        >>> split = qmib.split_inference(X, y, first_two)
+        >>> sorted(split.intervals.index)
+        ['bmi', 's5']
     """
     check_between("level", level, 0, 1)
     values, outcome, names = check_data(X, y)

@@ -8,13 +8,15 @@ import pandas as pd
 
 from qmib.checks import Column, Predictors, check_count, group_codes
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted, number
+from qmib.messages.printing import Result, left_out_note
 from qmib.methods.design import make_design, standardise
 from qmib.methods.resampling import half_samples
 from qmib.methods.walk import walk_design
 
 
-@dataclass(frozen=True)
-class Stability:
+@dataclass(frozen=True, repr=False)
+class Stability(Result):
     """How often each variable is among the lasso's first entrants.
 
     Attributes:
@@ -49,6 +51,19 @@ class Stability:
         q, p = self.paths.shape
         return q**2 / ((2 * self.threshold - 1) * p)
 
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        q, p = self.paths.shape
+        headline = (
+            f"Stability selection: {len(self.selected):,} of {counted(p, 'variable')} "
+            f"among the first {q:,} to enter in at least {100 * self.threshold:g}% "
+            "of half-samples. If the noise variables are exchangeable and the lasso "
+            "does no worse than guessing, the expected number of false selections is "
+            f"at most {number(self.bound)}."
+        )
+        table = self.frequency.to_frame()
+        table["selected"] = self.frequency >= self.threshold
+        return headline + left_out_note(self.left_out), table
+
 
 def stability_selection(
     X: Predictors,
@@ -70,6 +85,11 @@ def stability_selection(
         subsamples: The number of half-samples, drawn without replacement.
         groups: Each row's group. Half of the groups are then drawn, whole.
         seed: Decides the half-samples.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> sorted(qmib.stability_selection(X, y, q=2).selected)
+        ['bmi', 's5']
     """
     check_count("q", q)
     check_count("subsamples", subsamples)

@@ -1,11 +1,12 @@
 """How every result prints: a headline and a short table, as text or as HTML."""
 
 import textwrap
+from collections.abc import Collection, Hashable
 from html import escape
 
 import pandas as pd
 
-from qmib.messages.phrases import counted, number
+from qmib.messages.phrases import counted, joined, number
 
 # With the table's header and the note below it, these make 25 lines: one screen.
 HEADLINE_LINES = 8
@@ -57,6 +58,12 @@ class Result:
         hidden = len(table) - ROWS
         note = f"({counted(hidden, 'more row')} not shown)" if hidden > 0 else ""
         return headline, rows, note
+
+
+def left_out_note(left_out: Collection[Hashable]) -> str:
+    """Return a sentence to end a headline with, if any column was left out."""
+    names = joined(map(_name, left_out), most=3)
+    return f" Left out as constant or duplicate: {names}." if left_out else ""
 
 
 def _name(label: object) -> str:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array, Column, Predictors, check_choice, check_count
+from qmib.messages.phrases import counted
+from qmib.messages.printing import Result, left_out_note
 from qmib.methods.design import Design, make_design
 from qmib.methods.walk import METHODS, walk_design
 
 
-@dataclass(frozen=True)
-class SelectionPath:
+@dataclass(frozen=True, repr=False)
+class SelectionPath(Result):
     """A whole path, from the empty model to its end.
 
     Attributes:
@@ -34,6 +36,13 @@ class SelectionPath:
         steps = pd.RangeIndex(1, len(self.moves) + 1, name="step")
         return pd.DataFrame({"move": self.moves, "lam": self.lambdas}, index=steps)
 
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            f"Selection path of {counted(len(self.moves), 'step')}, "
+            f"with {counted(len(self.order), 'variable')} entering."
+        )
+        return headline + left_out_note(self.left_out), self.to_frame()
+
 
 def selection_path(
     X: Predictors, y: Column, method: str = "lasso", steps: int | None = None
@@ -50,6 +59,15 @@ def selection_path(
         method: ``"lasso"``, ``"lar"``, ``"forward"`` (largest fall in RSS) or
             ``"forward_correlation"`` (largest correlation with the residual).
         steps: Stop after this many moves.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.selection_path(X, y, steps=3)
+        Selection path of 3 steps, with 3 variables entering.
+        step  move    lam
+        1     +bmi  45.16
+        2      +s5   42.3
+        3      +bp  21.54
     """
     check_choice("method", method, METHODS)
     if steps is not None:

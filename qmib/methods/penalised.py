@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 
 from qmib.checks import Array, Column, Predictors, check_between, check_data
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted
+from qmib.messages.printing import Result, left_out_note
 from qmib.methods.engine.basis import Span
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.engine.terms import Members, Weights
 
 
-@dataclass(frozen=True)
-class Fit:
+@dataclass(frozen=True, repr=False)
+class Fit(Result):
     """A penalised fit.
 
     Attributes:
@@ -35,7 +37,7 @@ class Fit:
     left_out: dict[Hashable, str]
     model: str = "linear"
     term_of: dict[Hashable, Hashable] = field(default_factory=dict)
-    _spans: list[Span] = field(default_factory=list, repr=False)
+    _spans: list[Span] = field(default_factory=list)
 
     @property
     def selected(self) -> list[Hashable]:
@@ -60,6 +62,17 @@ class Fit:
         return LOSSES[self.model].predict(
             self.intercept + values @ self.coef.to_numpy()
         )
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            f"Penalised {self.model} fit, with {len(self.selected):,} of "
+            f"{counted(len(self.coef), 'coefficient')} other than zero. "
+            f"The intercept is {self.intercept:,.6g}."
+        )
+        table = pd.DataFrame({"coef": self.coef, "standardised": self.standardised})
+        table = table[self.coef != 0]
+        largest_first = table.sort_values("standardised", key=abs, ascending=False)
+        return headline + left_out_note(self.left_out), largest_first
 
 
 def fit(
@@ -98,6 +111,11 @@ def fit(
         weights: Each term's weight by name, 1 unless given. ``"adaptive"`` gives the
             adaptive lasso: the largest term's size in a ridge fit, over this term's.
         refit: Whether to refit the selected terms with no penalty: the relaxed lasso.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.fit(X, y, lam=10).selected
+        ['bmi', 'bp', 's3', 's5']
     """
     check_between("lam", lam, 0)
     values, outcome, names = check_data(X, y)
@@ -119,7 +137,14 @@ def coefficient_path(
     weights: Weights | str | None = None,
     refit: bool = False,
 ) -> pd.DataFrame:
-    """Return :func:`fit`'s standardised coefficients, one row for each λ, falling."""
+    """Return :func:`fit`'s standardised coefficients, one row for each λ, falling.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> path = qmib.coefficient_path(X, y, lambdas=[30, 10, 1])
+        >>> path["bmi"].round(1).tolist()
+        [11.4, 22.6, 24.8]
+    """
     values, outcome, names = check_data(X, y)
     recipe = Recipe.checked(names, penalty, alpha, model, terms, keep, weights, refit)
     recipe.check(values, outcome)

@@ -5,16 +5,19 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from qmib.checks import Array, Column, Predictors, check_choice
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import counted, number
+from qmib.messages.printing import Result, left_out_note
 from qmib.methods.design import COLLINEAR, PERFECT, TIE, Design, break_tie, make_design
 
 CRITERIA = "aic", "bic", "aicc"
 
 
-@dataclass(frozen=True)
-class Selection:
+@dataclass(frozen=True, repr=False)
+class Selection(Result):
     """What :func:`stepwise` or :func:`best_subset` did.
 
     Attributes:
@@ -30,6 +33,16 @@ class Selection:
     saturated: bool
     rss: float
     left_out: dict[Hashable, str]
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        headline = (
+            f"Selected {counted(len(self.selected), 'predictor')}. "
+            f"The residual sum of squares is {number(self.rss, 4)}."
+        )
+        if self.saturated:
+            headline += " The search stopped short of a perfect fit."
+        names = pd.Index(self.selected, name="selected", tupleize_cols=False)
+        return headline + left_out_note(self.left_out), pd.DataFrame(index=names)
 
 
 def stepwise(
@@ -47,6 +60,11 @@ def stepwise(
         y: The outcome.
         direction: ``"forward"`` and ``"both"`` start empty; ``"backward"``, full.
         criterion: ``"aic"``, ``"bic"`` or ``"aicc"``.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.stepwise(X, y, criterion="bic").selected
+        ['bmi', 's5', 'bp', 's1', 'sex', 's2']
     """
     check_choice("direction", direction, ("forward", "backward", "both"))
     check_choice("criterion", criterion, CRITERIA)

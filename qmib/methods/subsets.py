@@ -21,6 +21,11 @@ def best_subset(X: Predictors, y: Column, criterion: str = "aicc") -> Selection:
         X: At most 22 numeric predictors.
         y: The outcome.
         criterion: ``"aic"``, ``"bic"`` or ``"aicc"``.
+
+    Example:
+        >>> X, y = qmib.diabetes()
+        >>> qmib.best_subset(X, y, criterion="bic").selected
+        ['sex', 'bmi', 'bp', 's3', 's5']
     """
     check_choice("criterion", criterion, CRITERIA)
     design = make_design(X, y)
