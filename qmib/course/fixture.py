@@ -5,9 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from qmib.data import COURSE, FIXTURES
+from qmib.messages.errors import readers_files
 from qmib.worlds import DEFAULT_SEED, NOISE_SD, draw_world
 
 
+@readers_files()
 def write_fixture(seed: int = DEFAULT_SEED, folder: Path = FIXTURES) -> None:
     """Draw the course fixture from ``seed`` and write it and its truth to ``folder``.
 
@@ -22,11 +24,12 @@ def write_fixture(seed: int = DEFAULT_SEED, folder: Path = FIXTURES) -> None:
         "coefficients": world.coefficients.to_dict(),
         "true_mean": world.true_mean.tolist(),
     }
+    table = world.table.to_csv(index=False, lineterminator="\n")
     new = {
-        folder / f"{COURSE}.csv": world.table.to_csv(index=False, lineterminator="\n"),
-        folder / f"{COURSE}.truth.json": json.dumps(truth, indent=1) + "\n",
+        folder / f"{COURSE}.csv": table.encode(),
+        folder / f"{COURSE}.truth.json": json.dumps(truth, indent=1).encode() + b"\n",
     }
-    old = {path: path.read_text(encoding="utf-8") for path in new if path.exists()}
+    old = {path: path.read_bytes() for path in new if path.exists()}
     try:
         _replace(new, folder)
     except BaseException:  # a table must never be left beside another table's truth
@@ -34,9 +37,9 @@ def write_fixture(seed: int = DEFAULT_SEED, folder: Path = FIXTURES) -> None:
         raise
 
 
-def _replace(texts: dict[Path, str], folder: Path) -> None:
+def _replace(contents: dict[Path, bytes], folder: Path) -> None:
     with TemporaryDirectory(dir=folder) as staging:
-        for path, text in texts.items():
-            Path(staging, path.name).write_text(text, encoding="utf-8", newline="\n")
-        for path in texts:
+        for path, content in contents.items():
+            Path(staging, path.name).write_bytes(content)
+        for path in contents:
             Path(staging, path.name).replace(path)

@@ -31,7 +31,7 @@ def test_a_bad_seed_changes_nothing(tmp_path, seed):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("step", ["write_text", "replace"])
+@pytest.mark.parametrize("step", ["write_bytes", "replace"])
 def test_an_interruption_between_the_files_changes_nothing(tmp_path, monkeypatch, step):
     write_fixture(1, tmp_path)
     before, real, calls = contents(tmp_path), getattr(Path, step), []

@@ -68,7 +68,7 @@ def read_answers(file: Path) -> Answers | None:
     for part, read in readers.items():
         try:
             parts[part] = read(sheet)
-        except ValueError as fault:
+        except InputError as fault:
             faults.append(f"The {part} was not marked: {fault}.")
     return Answers(**parts, code=" ".join(sheet["handout"]).lower(), faults=faults)
 

@@ -14,15 +14,16 @@ from qmib.course.coursework.roster import read_roster
 from qmib.course.coursework.scoring import Key, make_key
 from qmib.course.coursework.task import draw_task, signature
 from qmib.files.writing import write_whole
-from qmib.messages.errors import InputError
+from qmib.messages.errors import InputError, readers_files
 from qmib.messages.phrases import counted, listed
 
 
+@readers_files()
 def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
     """Write whatever handouts and keys are lacking, and return lines for the user."""
     try:
         names, lines = read_roster(roster, id_column)
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"In {roster.name}: {error}") from error
     folder = Folder(root)
     if not folder.register.exists():

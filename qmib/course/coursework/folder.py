@@ -111,7 +111,7 @@ class Folder:
         file = self.root / "weights.toml"
         try:
             weights = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except ValueError as error:
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{file} cannot be read: {error}.") from None
         sound = all(type(w) in (int, float) and 0 <= w < 1e9 for w in weights.values())
         if set(weights) != set(PARTS) or not sound or not any(weights.values()):
@@ -134,6 +134,6 @@ def _load(file: Path, field: str) -> Any:
         stored = json.loads(file.read_bytes())
         if (version := stored["format"]) == FORMAT:
             return stored[field]
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise InputError(f"{file} is missing or damaged. Restore your copy.") from error
     raise InputError(f"{file} has format {version}, not {FORMAT}. Upgrade qmib.")

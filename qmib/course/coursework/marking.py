@@ -15,9 +15,11 @@ from qmib.course.coursework.returns import Return, collect
 from qmib.course.coursework.scoring import PARTS, score, total
 from qmib.course.coursework.summary import summary
 from qmib.files.writing import inert_csv, write_whole
+from qmib.messages.errors import InputError, readers_files
 from qmib.messages.phrases import joined, listed
 
 
+@readers_files()
 def mark(root: Path, returned: Path) -> list[str]:
     """Mark the class in ``root``, and return lines for the user."""
     folder = Folder(root)
@@ -61,7 +63,7 @@ def _result(
     answers, status, notes = sent.verdict()
     try:
         key = folder.key(student.id)
-    except ValueError as error:
+    except InputError as error:
         return Result(student, "no key", [str(error), *notes])
     if answers is None:
         return Result(student, status, notes)

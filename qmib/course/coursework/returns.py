@@ -7,7 +7,7 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from qmib.course.coursework.answers import Answers, read_answers
 from qmib.course.coursework.folder import Student
@@ -111,7 +111,11 @@ def _files(returned: Path) -> Iterator[Found]:
             path = PurePosixPath(file.relative_to(returned).as_posix())
             yield from _examine(path, file.stat().st_size, file.read_bytes)
     elif is_zipfile(returned) and returned.suffix.lower() == ".zip":
-        with ZipFile(returned) as archive:
+        try:
+            archive = ZipFile(returned)
+        except (BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
+            raise InputError(f"{returned} is damaged. Download it again.") from error
+        with archive:
             yield from _members(PurePosixPath(), archive)
     else:
         raise InputError(f"There is no folder or zip file at {returned}.")
