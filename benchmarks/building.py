@@ -1,4 +1,4 @@
-"""Cold and warm builds of a copy of the book, against the first edition's build."""
+"""Cold and warm builds of a copy of the book."""
 
 import os
 import subprocess
@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.first_edition import COMMIT, unpack
 from benchmarks.timing import timed
 from qmib.course.project import new_project
 
@@ -22,7 +21,7 @@ def build(folder: Path) -> float:
 
 def run() -> None:
     with TemporaryDirectory() as folder:
-        book, first = Path(folder, "now"), Path(folder, "first")
+        book = Path(folder)
         new_project(book)
         cold, unchanged = build(book), build(book)
         with (book / "qmib/workflow/report/report.py").open(
@@ -32,8 +31,4 @@ def run() -> None:
         edited = build(book)
         print(f"Build: cold {cold:.0f} s")
         print(f"  unchanged: {unchanged / cold:.3f} of that (target: at most 0.1)")
-        print(f"  template edited: {edited / cold:.2f} of that (target: at most 0.3)")
-        if unpack(first):
-            before = build(first)
-            print(f"  cold at {COMMIT}: {before:.0f} s")
-            print(f"  now / then: {cold / before:.2f} (target: at most 1)")
+        print(f"  workflow edited: {edited / cold:.2f} of that (target: at most 0.3)")

@@ -1,4 +1,4 @@
-"""Loading the course data in a new Python, against importing pandas in one."""
+"""Loading the course data, and the command's help, against importing pandas."""
 
 import subprocess
 import sys
@@ -8,16 +8,23 @@ import numpy as np
 
 from benchmarks.timing import timed
 
-PROGRAMS = "import qmib; qmib.load('angle_c_country')", "import pandas"
+TASKS = {
+    "Loading": ["-c", "import qmib; qmib.load('angle_c_country')"],
+    "qmib report --help": ["-m", "qmib", "report", "--help"],
+}
+FLOOR = ["-c", "import pandas"]
+
+
+def seconds(arguments: list[str]) -> float:
+    """Time a new Python that is given these arguments."""
+    command = [sys.executable, *arguments]
+    return timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
 
 
 def run() -> None:
-    jobs = [
-        partial(subprocess.run, [sys.executable, "-c", program], check=True)
-        for program in PROGRAMS
-    ]
-    ours, pandas = np.median(
-        [[timed(job)[0] for job in jobs] for _ in range(9)], axis=0
-    )
-    print(f"Loading: {ours:.2f} s, against {pandas:.2f} s to import pandas")
-    print(f"  {ours / pandas:.2f} times as long (target: at most 1.5)")
+    for name, arguments in TASKS.items():
+        # In turn, so that a busy spell slows both.
+        pairs = [(seconds(arguments), seconds(FLOOR)) for _ in range(9)]
+        ours, pandas = np.median(pairs, axis=0)
+        print(f"{name}: {ours:.2f} s, against {pandas:.2f} s to import pandas")
+        print(f"  {ours / pandas:.2f} times as long (target: at most 1.5)")
