@@ -19,6 +19,7 @@ TABLES = Path(__file__).parent / "tables"
 
 def reference_files():
     files = {path.stem: path for path in REFERENCE.glob("*.json")}
+    assert files, "Without cases, pytest would skip every comparison with R."
     if folder := os.environ.get("QMIB_REFERENCE"):
         further = sorted(Path(folder).glob("*.json"))
         assert further, f"QMIB_REFERENCE names {folder}, which has no cases."

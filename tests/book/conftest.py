@@ -6,13 +6,20 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.commands import need
 
 FIREFOX = os.environ.get("QMIB_BROWSER") == "firefox"
 PHONE, DESKTOP = {"width": 360, "height": 780}, {"width": 1400, "height": 900}
 PREFIX = "/a/course"
+DRAWN = """async () => {
+  await window.MathJax?.startup?.promise;
+  await new Promise(requestAnimationFrame);  // a font loads when first drawn
+  await document.fonts.ready;
+  await new Promise(requestAnimationFrame);
+}"""
+expect.set_options(timeout=30_000)  # as long as Playwright waits for anything else
 
 
 class UnderPrefix(SimpleHTTPRequestHandler):
@@ -22,6 +29,12 @@ class UnderPrefix(SimpleHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def wait_until_drawn(page):
+    """On a busy machine, the network is idle long before the scripts have finished."""
+    page.wait_for_load_state("load")
+    page.evaluate(DRAWN)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +82,8 @@ def visit(browser, address):
         page.on("response", lambda r: r.ok or faults.append(f"{r.status} for {r.url}"))
         page.on("response", lambda r: page.loaded.add(r.url.removeprefix(address)))
         page.goto(address + path, wait_until="networkidle")
+        if options.get("java_script_enabled", True):
+            wait_until_drawn(page)
         return page
 
     yield open_page

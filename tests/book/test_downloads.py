@@ -23,6 +23,7 @@ RAW = re.compile(r"\{(glue|cite|numref|eq|code-cell|exercise)|:::|\\\(|\\\[|page
 
 
 def test_every_executable_page_offers_a_plain_notebook(site):
+    quoted = 0
     for page in outputs.executable_pages():
         html = (site / f"{page}.html").read_text(encoding="utf-8")
         notebook = nbformat.read(
@@ -37,6 +38,8 @@ def test_every_executable_page_offers_a_plain_notebook(site):
         )
         for value in re.findall(r"^quoted \w+ = (.*)", outputs.transcript(page), re.M):
             assert value in prose.replace("\\_", "_")
+            quoted += 1
+    assert quoted
 
 
 def test_the_bundle_has_what_runs_and_none_of_the_sources(site):
@@ -55,9 +58,11 @@ def test_the_bundle_has_what_runs_and_none_of_the_sources(site):
         len(notebooks) == len(outputs.all_pages()) + 1
         and "notebooks/my-data.ipynb" in files
     )
-    for name in notebooks:
-        for link in re.findall(r"\]\(([\w-]+\.ipynb)\)", files[name].decode()):
-            assert f"notebooks/{link}" in files
+    text = "".join(files[name].decode() for name in notebooks)
+    links = re.findall(r"\]\(([\w-]+\.ipynb)\)", text)
+    assert links
+    for link in links:
+        assert f"notebooks/{link}" in files
 
 
 def code_cells(notebook):
@@ -81,7 +86,7 @@ def test_a_notebook_has_the_pages_own_cells(site, page):
         ]
         for each in (notebook, built_notebook(page))
     )
-    assert ours == theirs
+    assert ours == theirs != []
 
 
 def unpack(site, tmp_path):
@@ -131,7 +136,9 @@ def test_the_bundle_installs_and_prints_the_books_numbers(site, tmp_path):
     program = ["from qmib import *", *imports, "load_world()"]
     run(python, "-c", "\n".join(program), cwd=tmp_path)
     # The other pages have their second run with a new seed, in test_adoption.py.
-    for page in filterfalse(reads_the_fixture, pages):
+    unseeded = list(filterfalse(reads_the_fixture, pages))
+    assert unseeded
+    for page in unseeded:
         assert differences_from_the_book(page, home) == ""
 
 

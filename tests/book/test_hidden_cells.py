@@ -35,7 +35,8 @@ def leaks(cells):
 @pytest.mark.parametrize("page", executable_pages())
 def test_no_visible_cell_depends_on_a_hidden_one(page):
     found = CELL.finditer((ROOT / f"{page}.md").read_text("utf-8"))
-    assert leaks([("remove-cell" in cell[1], cell[2]) for cell in found]) == set()
+    cells = [("remove-cell" in cell[1], cell[2]) for cell in found]
+    assert cells and leaks(cells) == set()
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,9 @@ def lab(site, tmp_path, request):
         [BIN / "jupyter-lab", *options], cwd=tmp_path, env=env
     ) as server:
         try:
+            deadline = time.monotonic() + PATIENCE / 1000
             while not (running := list(list_running_servers(str(tmp_path / "home")))):
-                assert server.poll() is None
+                assert server.poll() is None and time.monotonic() < deadline
                 time.sleep(0.2)
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=chromium)
@@ -77,9 +78,8 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
 
     type_and_run('FILE = "t.csv', 'OUTCOME = "n0"')
     shows(settings, "This setting cannot be read")
-    assert not re.search(
-        "What predicts|Saved|Traceback", lab.locator(".jp-Notebook").inner_text()
-    )
+    stale = re.compile("What predicts|Saved|Traceback")
+    expect(lab.locator(".jp-Notebook")).not_to_contain_text(stale, use_inner_text=True)
     saving.locator(".cm-content").click()
     run("run-cell")
     shows(saving, "There is no report to save")
@@ -96,9 +96,12 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
 
 
 @pytest.mark.parametrize("lab", ["04-lasso.ipynb"], indirect=True)
-def test_run_all_gives_no_answer_away_and_the_arrows_move_a_slider(lab):
+def test_run_all_gives_no_answer_away_and_the_arrows_move_a_slider(lab, tmp_path):
+    assert "Most variables kept" in (tmp_path / "open.ipynb").read_text("utf-8")
     lab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    shown = " ".join(lab.locator(".jp-OutputArea-output").all_inner_texts())
+    outputs = lab.locator(".jp-OutputArea-output")
+    expect(outputs.get_by_text("Start of the path")).to_be_attached(timeout=PATIENCE)
+    shown = " ".join(outputs.all_inner_texts())
     assert "Start of the path" in shown and "Most variables kept" not in shown
 
     slider = lab.get_by_role("slider").first

@@ -40,6 +40,7 @@ def test_page_matches_its_expected_output(site, page):
 def test_a_page_is_cached_on_every_routine_that_it_names(site, page):
     code = "\n".join(found[2] for found in CELL.finditer(source(page)))
     named = [getattr(qmib, name) for name in re.findall(r"qmib\.(\w+)\(", code)]
+    assert code
     modules = {item.__module__.replace(".", "/") + ".py" for item in named}
     assert modules <= files_read(page)
     assert ("plotstyle.py" in files_read(page)) >= ("plotstyle" in code)
@@ -53,6 +54,11 @@ def test_every_figure_and_frame_is_summarised(site, page):
     assert text.count("[figure]\n  ") >= source(page).count("{cell-figure}")
     assert ("  frame-1: " in text) == ("Slider(" in source(page))
     assert "<Figure" not in text
+
+
+@pytest.mark.parametrize("mark", ["{cell-figure}", "claim(", "quote(", "remove-cell"])
+def test_the_pages_use_the_marks_that_the_tests_look_for(mark):
+    assert any(mark in source(page) for page in PAGES)
 
 
 def test_no_expected_file_is_without_a_page():
@@ -127,7 +133,7 @@ def test_missing_and_stray_files_fail_until_accepted(tmp_path):
 def test_claims_quote_the_prose_and_quoted_values_are_used(page):
     prose = " ".join(CELL.sub("", source(page)).split())
     code = "\n".join(found[2] for found in CELL.finditer(source(page)))
-    assert not re.search(r"sys\.path|filterwarnings|simplefilter", code)
+    assert code and not re.search(r"sys\.path|filterwarnings|simplefilter", code)
     for call in ast.walk(ast.parse(code)):
         name = getattr(getattr(call, "func", None), "id", "")
         if name == "claim":

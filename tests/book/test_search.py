@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.conftest import PHONE
+from scripts.outputs import ROOT
+from tests.book.conftest import PHONE, wait_until_drawn
 
 RESULTS = "#search-results li"
 DEFINED = {
@@ -25,7 +26,7 @@ def test_the_first_result_lands_on_the_definition(visit, query):
     page, (name, term) = visit(f"search.html?q={query}", PHONE), DEFINED[query]
     page.locator(f"{RESULTS} a").first.click()
     expect(page.locator(":target strong").get_by_text(term, exact=True)).to_be_visible()
-    page.wait_for_timeout(500)  # the mathematics above it takes up its room
+    wait_until_drawn(page)  # the mathematics above it takes up its room
     assert f"/{name}.html#" in page.url
     assert 48 <= page.locator(":target").bounding_box()["y"] < 250
 
@@ -34,8 +35,10 @@ def test_it_works_from_a_disk_and_typesets_its_snippets(site, browser):
     page = browser.new_page()
     page.goto((site / "chapters/index.html").as_uri())
     page.locator("button.search-button-field:visible").first.click()
+    expect(page.locator("input[type=search]:focus")).to_be_visible()
     page.keyboard.type("λ penalty\n")
     expect(page.locator(f"{RESULTS} mjx-container").first).to_be_visible()
+    wait_until_drawn(page)
     text = page.locator("#search-results").inner_text()
     assert page.locator(RESULTS).count() > 1 and "\\" not in text and "$" not in text
     page.close()
@@ -45,6 +48,8 @@ def test_a_question_is_found_but_not_its_answer(visit):
     assert "not give zeros?" in visit("search.html?q=ridge give zeros").inner_text(
         "main"
     )
+    source = (ROOT / "chapters/regularisation/lasso.md").read_text("utf-8")
+    assert "corner to catch" in source and "11 dimensions" in source
     for answer in ("disc catch ellipse", "twelve centred rows span"):
         text = visit(f"search.html?q={answer}").inner_text("#search-results")
         assert text.startswith("No passage has all")

@@ -11,19 +11,29 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from scripts.outputs import ROOT, all_pages
-from tests.book.conftest import DESKTOP, FIREFOX, PHONE
+from tests.book.conftest import DESKTOP, FIREFOX, PHONE, wait_until_drawn
 
 PAGES = all_pages()
 SLIDERS = [p for p in PAGES if "Slider(" in (ROOT / f"{p}.md").read_text("utf-8")]
 LASSO = "chapters/regularisation/lasso.html"
-HIDDEN_COLUMNS = """[...document.querySelectorAll("article table")]
+PICTURES, MATHS = "article img, article .slider-panel", "article .math"
+TABLES, EQUATIONS, FOLDS = "article table", "article div.math", "article summary"
+HIDDEN_COLUMNS = f"""[...document.querySelectorAll("{TABLES}")]
   .filter(table => [table.parentElement, ...table.querySelectorAll("tbody :is(th, td)")]
     .some(box => box.scrollWidth > box.clientWidth + 1))
   .map(table => table.innerText)"""
-CUT_EQUATIONS = """[...document.querySelectorAll("article div.math")]
+CUT_EQUATIONS = f"""[...document.querySelectorAll("{EQUATIONS}")]
   .filter(box => box.querySelector("mjx-math").getBoundingClientRect().left
     < box.getBoundingClientRect().left - 1)
   .map(box => box.innerText)"""
+# An opened fold fades in, and until then its text lacks contrast.
+FADING_HAS_ENDED = "document.getAnimations().every(a => a.playState !== 'running')"
+# The theme lets the keyboard reach these boxes a moment after the page last changed.
+SCROLLING_BOXES_TAKE_FOCUS = """[...document.querySelectorAll(
+    "article :is(pre, .cell_output > .output, .pst-scrollable-table-container)")]
+  .filter(box => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1)
+  .filter(box => ["auto", "scroll"].includes(getComputedStyle(box).overflowX))
+  .every(box => box.tabIndex === 0)"""
 RING = r"""() => {
   const own = document.activeElement, style = getComputedStyle(own);
   const outline = style.outlineStyle !== "none" && parseFloat(style.outlineWidth) > 0;
@@ -56,22 +66,23 @@ def label_size(site, picture):
 @pytest.mark.parametrize("name", PAGES)
 def test_page(site, visit, name, viewport, scheme):
     page = visit(f"{name}.html", viewport, color_scheme=scheme)
-    assert page.locator("html").get_attribute("data-theme") == scheme
+    expect(page.locator("html")).to_have_attribute("data-theme", scheme)
     page.evaluate(
         "document.querySelectorAll('article details').forEach(d => d.open = true)"
     )
-    expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0)
+    expect(page.locator(f"{MATHS}:not(:has(mjx-container))")).to_have_count(0)
     assert page.locator("mjx-merror").count() == 0
-    page.evaluate("document.fonts.ready")
-    page.wait_for_timeout(400)  # scrollable boxes become focusable after a pause
+    wait_until_drawn(page)
+    page.wait_for_function(FADING_HAS_ENDED)
+    page.wait_for_function(SCROLLING_BOXES_TAKE_FOCUS)
 
     assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
-    for picture in page.locator("article img, article .slider-panel").all():
+    for picture in page.locator(PICTURES).all():
         alt = picture.get_attribute("alt") or picture.get_attribute("aria-label")
         assert len(alt.split()) > 5
         assert label_size(site, picture) >= 11
     assert page.evaluate(HIDDEN_COLUMNS) == page.evaluate(CUT_EQUATIONS) == []
-    folds = page.locator("article summary").all_inner_texts()
+    folds = page.locator(FOLDS).all_inner_texts()
     assert (
         len(set(folds)) == len(folds)
         and not page.locator("summary[aria-label]").count()
@@ -85,7 +96,13 @@ def test_page(site, visit, name, viewport, scheme):
         if found["impact"] in ("serious", "critical")
     ]
     assert serious == []
+    assert f"{name}.html" in page.loaded
     assert sum(zipped_size(site / urlsplit(url).path) for url in page.loaded) <= 550_000
+
+
+@pytest.mark.parametrize("selector", [PICTURES, MATHS, TABLES, EQUATIONS, FOLDS])
+def test_the_selectors_find_what_test_page_checks(visit, selector):
+    expect(visit(LASSO).locator(selector).first).to_be_attached()
 
 
 def test_the_contents_open_on_a_phone(visit):
@@ -115,6 +132,7 @@ def test_without_scripts_a_slider_is_a_still_figure(visit):
     page = visit(f"{SLIDERS[0]}.html", java_script_enabled=False)
     figure = page.locator("figure:has(.slider-control)").first
     expect(figure.locator("svg").first).to_be_visible()
+    expect(figure.locator("input")).to_have_count(1)
     expect(figure.locator("input")).to_be_hidden()
     expect(figure.locator(".slider-control p span:visible")).to_have_count(1)
 
@@ -136,12 +154,12 @@ def test_every_internal_link_and_anchor_leads_somewhere(site):
         for name in PAGES
         for link in parsed(f"{name}.html").select("a[href], link[href]")
     }
-    assert len(links) > 200
-    for link in map(urlsplit, links):
-        if not link.scheme:
-            assert (site / unquote(link.path)).is_file(), link
-            if link.fragment:
-                assert parsed(link.path).find(id=unquote(link.fragment)), link
+    internal = [link for link in map(urlsplit, links) if not link.scheme]
+    assert len(internal) > 200 and any(link.fragment for link in internal)
+    for link in internal:
+        assert (site / unquote(link.path)).is_file(), link
+        if link.fragment:
+            assert parsed(link.path).find(id=unquote(link.fragment)), link
 
 
 def test_after_going_back_a_slider_agrees_with_its_figure(visit):
@@ -152,7 +170,7 @@ def test_after_going_back_a_slider_agrees_with_its_figure(visit):
     expect(page.locator("article h1")).to_contain_text("Standardise")
     page.evaluate("history.back()")
     expect(page.locator("article h1")).to_contain_text("The lasso")
-    page.wait_for_timeout(500)  # a browser restores its forms late
+    wait_until_drawn(page)  # a browser restores its forms as the loading ends
     shown = "parts => parts.filter(p => !p.style.display).map(p => p.dataset.frame)"
     frames = figure.locator("[data-frame]").evaluate_all(shown)
     assert set(frames) == {figure.get_by_role("slider").input_value()}
@@ -170,6 +188,7 @@ def test_a_citation_marks_its_reference(visit):
     page = visit(LASSO)
     page.locator("article a[href*='references.html#']").first.click()
     expect(page.locator("article h1")).to_contain_text("References")
+    wait_until_drawn(page)
     tinted = """all => all.filter(each => getComputedStyle(each).backgroundColor
         !== "rgba(0, 0, 0, 0)").map(each => each.innerText)"""
     (marked,) = page.locator("div.citation").evaluate_all(tinted)

@@ -7,25 +7,27 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from scripts.outputs import all_pages, transcript
+from scripts.outputs import ROOT, all_pages, transcript
 from scripts.slides.__main__ import write_decks
 from scripts.slides.page import Page
+from tests.book.conftest import wait_until_drawn
 
 # What spills out of its slide, or lies over the heading or the footer.
 SPILT = """async () => {
-  await MathJax.startup.promise;
   const faults = [];
+  let measured = 0;
   for (const [number, slide] of Reveal.getSlides().entries()) {
     Reveal.slide(number);
     await Promise.all([...slide.querySelectorAll("img")].map(image => image.decode()));
     const room = slide.querySelector(".body").getBoundingClientRect();
     const parts = slide.querySelectorAll(".body :is(p, li, pre, table, img, svg)");
+    measured += parts.length;
     const spills = [...parts].map(part => part.getBoundingClientRect()).some(box =>
       box.width && (box.top < room.top - 4 || box.bottom > room.bottom + 4
         || box.left < room.left - 4 || box.right > room.right + 4));
     if (spills) faults.push(slide.querySelector("h2").innerText);
   }
-  return faults;
+  return measured ? faults : ["There was nothing to measure."];
 }"""
 
 
@@ -46,6 +48,7 @@ def show(browser, decks):
     def open_deck(name):
         page.goto(f"{decks.as_uri()}/{name}")
         page.wait_for_selector(".reveal.ready")
+        wait_until_drawn(page)
         return page
 
     yield open_deck
@@ -58,10 +61,13 @@ def parsed(file):
 
 
 def test_every_slide_fits(show):
+    formulas = 0
     for meeting in range(1, 7):
         page = show(f"six-meetings-{meeting}.html")
         assert page.evaluate(SPILT) == []
         assert page.locator(".math:not(:has(mjx-container)), mjx-merror").count() == 0
+        formulas += page.locator(".math").count()
+    assert formulas
 
 
 def test_every_section_is_taught_in_few_words_and_with_notes(decks):
@@ -70,6 +76,7 @@ def test_every_section_is_taught_in_few_words_and_with_notes(decks):
     slides = [s for file in decks.glob("six-*") for s in parsed(file)("section")]
     sections = [page for page in all_pages() if "/regularisation/" in page]
     assert sum(s["class"] == ["divider"] for s in slides) == len(sections)
+    assert any(slide.select(".words") for slide in slides)
     for slide in slides:
         assert slide.aside.text.strip() and "{{" not in slide.text
         for words in slide.select(".words"):
@@ -85,19 +92,21 @@ def test_a_slider_moves_and_a_clicker_moves_on(show):
     assert page.evaluate("Reveal.getIndices().h") == 4
     page.keyboard.press("PageDown")
     page.keyboard.press("ArrowRight")
-    assert page.evaluate("Reveal.getIndices().h") == 6
+    page.wait_for_function("Reveal.getIndices().h === 6")
 
 
 def test_the_speaker_sees_the_notes_and_the_class_does_not(show):
     page = show("six-meetings-1.html#/2")
-    expect(page.locator("section.present aside")).to_be_hidden()
+    notes = page.locator("section.present aside")
+    expect(notes).to_contain_text("Collect two or three answers")
+    expect(notes).to_be_hidden()
     with page.expect_popup() as opened:
         page.keyboard.press("s")
     expect(opened.value.locator("body")).to_contain_text("Collect two or three answers")
     opened.value.close()
 
 
-def test_the_numbers_are_the_books_and_students_get_no_notes(site, tmp_path):
+def test_the_numbers_are_the_books_and_students_get_no_notes(site, decks, tmp_path):
     build = tmp_path / "build"
     shutil.copytree(site.parent / "jupyter_execute", build / "jupyter_execute")
     (build / "html").symlink_to(site)
@@ -108,12 +117,16 @@ def test_the_numbers_are_the_books_and_students_get_no_notes(site, tmp_path):
     write_decks(build, tmp_path / "out", for_students=True)
     deck = parsed(tmp_path / "out" / "three-meetings-1.html")
     assert "0.123 is its" in deck.text and deck.select(".check")
-    assert deck.select("aside, .fragment") == []
+    lecturers = parsed(decks / "three-meetings-1.html")
+    for answers in ("aside", ".fragment"):
+        assert lecturers.select(answers) and not deck.select(answers)
 
 
 def test_a_slide_cannot_borrow_from_a_solution(site):
     page = Page("lasso", site.parent)
-    assert "hard thresholding. A fee" not in " ".join(page.article.text.split())
+    answer = "hard thresholding. A fee"
+    assert answer in (ROOT / "chapters/regularisation/lasso.md").read_text("utf-8")
+    assert answer not in " ".join(page.article.text.split())
     page.source = ":::{solution}\n{glue:text}`secret`"
     for borrow in (page.value, page.figure, page.table):
         with pytest.raises(ValueError, match="secret"):

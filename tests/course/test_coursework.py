@@ -173,6 +173,7 @@ def test_names_stay_text_and_the_truth_goes_to_its_owner(folder):
     assert all(name in own.text for name in (*key.real, f"{abs(key.effect):.3g}"))
     assert own.b is None and len(own("img")) == 2
     assert "Nothing came back" in absent.text and absent.table is None
+    assert own.table is not None
 
     summary = page("class/summary.html")
     keys = map(folder.key, ids[:2])

@@ -21,7 +21,7 @@ def test_conditional_intervals_match_r(case):
     assert list(ours.index) == answer["variables"]
     for column in ("estimate", "lower", "upper"):
         per_sd = ours[column] * case.X[ours.index].std(ddof=0)
-        assert ((per_sd - answer[column]).abs() / answer["sd"]).max() < 0.001
+        assert ((per_sd - answer[column]).abs() / answer["sd"] < 0.001).all()
     one_sided = np.array(answer["p_one_sided"])
     two_sided = 2 * np.minimum(one_sided, 1 - one_sided)
     np.testing.assert_allclose(ours["p_value"], two_sided, rtol=1e-6)
@@ -37,6 +37,7 @@ def test_tail_agrees_with_scipy(z, room):
 def test_conditional_intervals_follow_the_units(problem):
     before = qmib.lasso_inference(problem.X, problem.y, lam=0.1)
     after = qmib.lasso_inference(problem.X.iloc[:, ::-1] / 100, 3 * problem.y, lam=0.3)
+    assert len(before) and np.isfinite(before).all(axis=None)
     np.testing.assert_allclose(after[::-1], before * [300, 300, 300, 1], rtol=1e-6)
 
 

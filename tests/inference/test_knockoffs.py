@@ -41,6 +41,7 @@ def test_the_false_discovery_rate_and_the_power(settings, least_power):
 
 
 def test_the_threshold_is_the_least_that_passes_with_its_plus_one():
+    selections = 0
     for seed in range(10):
         X, y, _ = draw(np.random.default_rng(seed))
         found = qmib.knockoffs(X, y)
@@ -48,6 +49,8 @@ def test_the_threshold_is_the_least_that_passes_with_its_plus_one():
         passing = [t for t in W.abs() if 5 * (1 + sum(-t >= W)) <= sum(t <= W)]
         assert found.threshold == min(passing, default=np.inf)
         assert set(found.selected) == set(W.index[found.threshold <= W])
+        selections += len(found.selected)
+    assert selections
 
 
 def test_units_change_nothing_and_the_seed_changes_the_copies():

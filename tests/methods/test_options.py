@@ -57,6 +57,7 @@ def test_the_reference_level_changes_nothing_even_if_a_fold_lacks_it(
         options |= {"alpha": alpha, "lambdas": [0.2, 0.05, 0.01], **more}
         cv = qmib.cross_validate(X, y, penalty, cv=3, **options)
         answers.append(np.r_[cv.curve.to_numpy().ravel(), cv.fit().predict(X)])
+    assert np.isfinite(answers).all()
     np.testing.assert_allclose(answers[1:], [answers[0]] * 2, atol=1e-6)
 
 

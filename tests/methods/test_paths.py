@@ -78,7 +78,7 @@ def test_lar_carries_on_when_a_coefficient_crosses_zero():
 def test_units_order_constants_and_duplicates(problem, method):
     changed = (-7 * problem.X).iloc[:, ::-1].assign(flat=0.1, again=problem.X["a"])
     path = qmib.selection_path(changed, 1e5 * problem.y, method)
-    assert path.moves == qmib.selection_path(problem.X, problem.y, method).moves
+    assert path.moves == qmib.selection_path(problem.X, problem.y, method).moves != []
     assert path.left_out == {"flat": "constant", "again": "duplicate of a"}
 
 
@@ -86,8 +86,10 @@ def test_units_order_constants_and_duplicates(problem, method):
 def test_ties_are_broken_as_in_stepwise(method):
     X = pd.DataFrame({"a": [1, 1, -1, -1] * 2, "b": [1, -1] * 4})
     y = X["a"] + X["b"] + 0.1 * np.repeat([1, -1], 4)
+    expected = qmib.stepwise(X, y).selected
+    assert sorted(expected) == ["a", "b"]
     for columns in (["a", "b"], ["b", "a"]):
-        assert qmib.entry_order(X[columns], y, method) == qmib.stepwise(X, y).selected
+        assert qmib.entry_order(X[columns], y, method) == expected
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -105,6 +107,7 @@ def test_forward_selection_records_the_entrants_covariance(problem):
         problem.X.apply(zscore),
         qmib.selection_path(problem.X, problem.y, "forward"),
     )
+    assert len(path.order) == 8
     for step, name in enumerate(path.order):
         residual = sm.OLS(problem.y, Z[path.order[:step]].assign(one=1)).fit().resid
         assert path.lambdas[step] == pytest.approx(abs(Z[name] @ residual) / 40)

@@ -55,6 +55,7 @@ def test_resamples_survive_rounding_units_and_column_order():
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_units_and_order_do_not_matter(problem, direction):
     expected = qmib.stepwise(problem.X, problem.y, direction).moves
+    assert expected
     changed = (problem.X * [1e150, -1, 1e-150, 7, 1, 1, 1, 1]).iloc[:, ::-1]
     assert qmib.stepwise(changed, 5 - 1e6 * problem.y, direction).moves == expected
 
@@ -67,13 +68,14 @@ def test_a_true_tie_is_not_settled_by_column_order(problem):
         tuple(qmib.stepwise(X.iloc[:, order], problem.y).selected)
         for order in ([0, 1, 2], [2, 1, 0], [1, 2, 0])
     }
-    assert len(answers) == 1
+    assert len(answers) == 1 and len(answers.pop()) == 2
 
 
 def test_a_symmetric_tie_is_not_settled_by_column_order():
     X = pd.DataFrame({"a": [1, 1, -1, -1] * 2, "b": [1, -1] * 4})
     y = X["a"] + X["b"] + 0.1 * np.repeat([1, -1], 4)
-    assert qmib.stepwise(X, y).selected == qmib.stepwise(X[["b", "a"]], y).selected
+    selected = qmib.stepwise(X, y).selected
+    assert len(selected) == 2 and selected == qmib.stepwise(X[["b", "a"]], y).selected
 
 
 def test_stops_before_a_perfect_fit():
@@ -86,7 +88,7 @@ def test_stops_before_a_perfect_fit():
 def test_constants_and_duplicates_are_set_aside(problem, direction):
     padded = problem.X.assign(flat=0.1, again=problem.X["a"], euros=-3 * problem.X["b"])
     result = qmib.stepwise(padded, problem.y, direction)
-    assert result.moves == qmib.stepwise(problem.X, problem.y, direction).moves
+    assert result.moves == qmib.stepwise(problem.X, problem.y, direction).moves != []
     assert result.left_out == {
         "flat": "constant",
         "again": "duplicate of a",

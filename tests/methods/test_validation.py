@@ -34,7 +34,7 @@ def test_units_and_column_order(problem, penalty):
     units = pd.Series(10.0 ** problem.rng.integers(-3, 4, 8), problem.X.columns)
     X = (problem.X * units).iloc[:, ::-1]
     after = qmib.cross_validate(X, 1000 * problem.y + 5, penalty).fit("1se")
-    assert set(after.selected) == set(before.selected)
+    assert set(after.selected) == set(before.selected) != set()
     np.testing.assert_allclose(
         (after.coef * units)[units.index], 1000 * before.coef, 1e-5
     )
