@@ -50,10 +50,17 @@ def prose(text: str) -> str:
     )
 
 
+def members_of(item: Any) -> dict[str, Any]:
+    """Return a class's members, with those that it inherits within qmib."""
+    owners = reversed(item.__mro__) if inspect.isclass(item) else ()
+    own = [owner for owner in owners if owner is item or "qmib" in owner.__module__]
+    return {name: value for owner in own for name, value in vars(owner).items()}
+
+
 def entry(name: str, item: Any) -> str:
     text = f"## {name}\n\n`{name}{signature(item)}`\n\n{markdown(item)}\n"
     members = ""
-    for member, value in vars(item).items() if inspect.isclass(item) else ():
+    for member, value in members_of(item).items():
         summary = (inspect.getdoc(value) or "").split("\n")[0].replace("``", "`")
         if member.startswith("_"):
             continue

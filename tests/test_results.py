@@ -13,7 +13,8 @@ from qmib.messages.printing import Result
 
 MAIN_ROUTINES = """best_subset coefficient_path covariance_test double_ranking
 double_selection draw_world fit knockoffs lasso_inference least_squares selection_path
-simultaneous_intervals split_inference stability_selection stepwise"""
+simultaneous_intervals split_inference stability_selection stepwise
+cross_validate read_table prepare Analysis Report"""
 AWKWARD = "<b>$a$\n" * 200
 RESULTS = {
     "Fit": lambda X, y: qmib.fit(X, y, 1, "ridge"),
@@ -87,3 +88,14 @@ def test_a_fit_shows_its_largest_coefficients_first_and_no_zeros():
     assert [row.split()[0] for row in rows] == ["bmi", "s5", "bp", "s3"]
     nothing = qmib.fit(X, y, lam=1000)
     assert "0 of 10" in repr(nothing) and "<table" not in nothing._repr_html_()
+
+
+def test_the_workflows_results_fit_a_screen():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((120, 40))).add_prefix("<b>")
+    data = qmib.prepare(X.assign(y=X["<b>0"] + rng.standard_normal(120) > 0), "y")
+    analysis = qmib.Analysis(data, "ridge")
+    parts = analysis.cv, analysis.gain, analysis.classification, analysis.tuning
+    for result in data, analysis, *parts, qmib.Report(analysis):
+        assert 1 < len(repr(result).splitlines()) <= 25
+        assert BeautifulSoup(result._repr_html_(), "html.parser").b is None

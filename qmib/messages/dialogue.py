@@ -15,8 +15,11 @@ def asking_in_turn(step: Callable[[Settings], Value], settings: Settings) -> Val
         try:
             return step(settings)
         except InputError as error:
-            answerable = all(question.remedies for question in error.questions)
-            if not (answerable and sys.stdin.isatty() and sys.stdout.isatty()):
+            if not (
+                error.questions[0].remedies
+                and sys.stdin.isatty()
+                and sys.stdout.isatty()
+            ):
                 raise
             # The next question may depend on this answer, so it is found afresh.
             if (answer := _ask(error.questions[0])) is None:

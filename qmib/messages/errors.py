@@ -93,7 +93,5 @@ def readers_files() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.filename is None:
-            raise
-        name = error.filename2 or error.filename
-        raise InputError(f"Cannot use {name}: {error.strerror}.") from error
+        name = error.filename2 or error.filename or "the file"
+        raise InputError(f"Cannot use {name}: {error.strerror or error}.") from error

@@ -59,7 +59,9 @@ class CrossValidation(Result):
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         chosen = self.curve.loc[[self.lam_min, self.lam_1se]].reset_index()
-        headline = f"The {self.penalty} penalty, cross-validated at {len(self.curve)} values of λ."
+        headline = (
+            f"The {self.penalty} penalty, tried at {len(self.curve)} values of λ."
+        )
         return headline, chosen.set_axis(pd.Index(RULES, name="rule"))
 
 

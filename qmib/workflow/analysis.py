@@ -150,7 +150,7 @@ class Analysis(Result):
     def _summary(self) -> tuple[str, pd.DataFrame]:
         kept = self.sample.columns(self.by_size(self.fit.selected_terms))
         headline = (
-            f"{self.data.y.name!r} by the {self.penalty} penalty, on {len(self.data.y):,} "
-            f"rows. {self.gain.in_words()} See qmib.Report for the whole answer."
+            f"{self.data.y.name!r} by the {self.penalty} penalty, on "
+            f"{len(self.data.y):,} rows. {self.gain.in_words()}"
         )
         return headline, self.fit.coef[kept].to_frame("coefficient")

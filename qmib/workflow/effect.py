@@ -26,8 +26,8 @@ def estimate_effect(structure: CrossSection) -> Effect:
         return effect
     if frame.X[column][~extreme].nunique() == 1:
         raise InputError(
-            f"{of!r} differs from its usual value in only {counted(extreme.sum(), 'row')}, "
-            "which is too few to show an effect."
+            f"{of!r} differs from its usual value in only "
+            f"{counted(extreme.sum(), 'row')}, which is too few to show an effect."
         )
     rest = _estimate(structure, frame.take(~extreme))
     lower, upper = min(effect.lower, rest.lower), max(effect.upper, rest.upper)
@@ -51,7 +51,7 @@ def _estimate(structure: CrossSection, frame: ModelFrame) -> Effect:
 def pivotal_control(
     structure: CrossSection, effect: Effect
 ) -> tuple[Hashable, float] | None:
-    """Name a control without which the effect clearly has the other sign, and give it."""
+    """Return a control without which the sign is clearly reversed, and that effect."""
     frame = structure.effect_frame
     optional = [name for name in effect.controls if name not in frame.unpenalised]
 

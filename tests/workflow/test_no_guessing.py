@@ -1,4 +1,4 @@
-"""The four rules: act on facts, keep the predictors, ask once, and say what was done."""
+"""The four rules: act on facts, keep predictors, ask once, and say what was done."""
 
 import pickle
 

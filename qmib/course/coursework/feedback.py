@@ -59,15 +59,16 @@ def feedback(result: Result, weights: Mapping[str, float]) -> bytes:
 
 def _prediction(key: Key, answers: Answers) -> Iterator[Part]:
     yield Text("heading", "Your predictions")
+    flat = scoring.excess_error(key, key.average)
     text = (
-        "A miss is the mean squared distance from the shops' true averages. Giving "
-        f"each the same figure misses by {number(scoring.miss(key, key.average))}, "
-        f"and the book's penalised fit by {number(key.book_miss)}."
+        "Excess error is the mean squared distance from the shops' true averages. It "
+        f"is {number(flat)} if each is given the same figure, and "
+        f"{number(key.book_miss)} for the book's penalised fit."
     )
     if answers.prediction is None:
         yield Text("paragraph", text)
         return
-    text += f" Yours missed by {number(scoring.miss(key, answers.prediction))}."
+    text += f" Yours is {number(scoring.excess_error(key, answers.prediction))}."
     if scoring.prediction_share(key, answers.prediction) < 1:
         text += (
             " With so many candidates for so few rows, it pays to shrink, and to let "

@@ -24,7 +24,8 @@ class Key:
     Attributes:
         true_mean, real, effect: As in :class:`Task`.
         average: The mean of the known sales, which is a forecast without skill.
-        book_miss: The larger miss of the lasso and the elastic net, each at its best λ.
+        book_miss: The larger excess error of the lasso and the elastic net, each at
+            its best λ. Stored keys have this name for it.
         book_shortlist: The choice of the one-standard-error lasso.
         book_interval: The interval from double selection.
         full_interval: The interval from least squares on every column.
@@ -68,7 +69,7 @@ def make_key(task: Task) -> Key:
     )
 
 
-def miss(key: Key, predicted: list[float] | float) -> float:
+def excess_error(key: Key, predicted: list[float] | float) -> float:
     """Return the mean squared distance from the true means, which hold no luck."""
     return float(np.mean(np.subtract(predicted, key.true_mean) ** 2))
 
@@ -87,8 +88,8 @@ def _share(yours: float, no_skill: float, book: float) -> float:
 
 
 def prediction_share(key: Key, predicted: list[float]) -> float:
-    misses = miss(key, predicted), miss(key, key.average), key.book_miss
-    return _share(*(1 / max(each, 1e-12) for each in misses))
+    errors = excess_error(key, predicted), excess_error(key, key.average), key.book_miss
+    return _share(*(1 / max(each, 1e-12) for each in errors))
 
 
 def shortlist_share(key: Key, shortlist: list[str]) -> float:

@@ -10,14 +10,14 @@ from scipy import stats
 
 from plotstyle import CL, label
 from qmib.course.coursework.feedback import Result, Work
-from qmib.course.coursework.scoring import GRACE, miss
+from qmib.course.coursework.scoring import GRACE, excess_error
 from qmib.course.coursework.task import SIZES
 from qmib.documents import as_html
 from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Lettering, Picture
 from qmib.messages.phrases import counted
 
-REACH, WORST = 1.5, 5  # where the axes of intervals and of misses stop
+REACH, WORST = 1.5, 5  # where the axes of intervals and of errors stop
 
 
 def summary(results: list[Result]) -> bytes:
@@ -102,7 +102,9 @@ def _shortlists(works: list[Work]) -> Iterator[Part]:
 
 def _predictions(works: list[Work]) -> Iterator[Part]:
     ratios = [
-        miss(key, a.prediction) / key.book_miss for key, a in works if a.prediction
+        excess_error(key, a.prediction) / key.book_miss
+        for key, a in works
+        if a.prediction
     ]
     if not ratios:
         return
@@ -114,13 +116,13 @@ def _predictions(works: list[Work]) -> Iterator[Part]:
     yield Text("answer", text)
     yield Text("heading", "How good were the predictions?")
     text = (
-        f"The median miss was {np.median(ratios):.3g} times the book's, which is the "
-        "larger of the lasso's and the elastic net's."
+        f"The median excess error was {np.median(ratios):.3g} times the book's, which "
+        "is the larger of the lasso's and the elastic net's."
     )
     yield Text("paragraph", text)
     caption = (
-        "Each student's miss, over the book's on the same table. The last bar holds "
-        f"all above {WORST}."
+        "Each student's excess error, over the book's on the same table. The last bar "
+        f"holds all above {WORST}."
     )
     yield Picture(ratios, _draw_predictions, caption)
 
@@ -157,4 +159,4 @@ def _draw_predictions(ratios: list[float], ax: Axes, lettering: Lettering) -> No
     ax.margins(y=0.15)
     label(ax, "the book", 1, ax.get_ylim()[1], shift=(5, -2))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="Miss, relative to the book's", ylabel="Students")
+    ax.set(xlabel="Excess error, relative to the book's", ylabel="Students")

@@ -50,8 +50,8 @@ class History:
         self.usable = self.past.reaches(self.record, depth) if depth else periods >= 0
         if (count := int(self.usable.sum())) < LEAST_ROWS:
             seen = (
-                f"Only {count} rows have the {depth} earlier periods that their changes "
-                f"and lags need, and at least {LEAST_ROWS} must."
+                f"Only {count} rows have the {depth} earlier periods that their "
+                f"changes and lags need, and at least {LEAST_ROWS} must."
             )
             fewer = {"To do without lags": {"lags": 0}} if data.lags else {}
             raise InputError(Question(seen, fewer))

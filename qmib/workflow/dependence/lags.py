@@ -27,7 +27,7 @@ class Past:
     """Each group's values in each period of a record, averaged if it has several rows.
 
     A row with no such past gets its group's next period instead, and a row of a new
-    group gets the overall means of the ``fitted`` rows, which no other new row can move.
+    group gets the overall means of the ``fitted`` rows, whatever else is new.
     """
 
     def __init__(self, record: Record, fitted: "Past | None" = None) -> None:

@@ -1,4 +1,4 @@
-"""Say which kind of table this is, and give its rows an order that is not the file's."""
+"""Say which kind of table this is, and put its rows in an order of our own."""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,7 @@
 """The columns that time calls for: changes, lags, and autoregressive terms.
 
-Two non-stationary series will seem related in their levels, and so will two columns that
-each differ from firm to firm. So each row is measured from a start that is already
+Two non-stationary series will seem related in their levels, and so will two columns
+that each differ from firm to firm. So each row is measured from a start that is already
 known: the last period's value, or the group's average so far.
 """
 

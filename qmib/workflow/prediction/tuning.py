@@ -7,6 +7,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from qmib.checks import Array
+from qmib.messages.printing import Result
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.folds import Folds, standard_error
@@ -33,7 +34,7 @@ SHORTEST, STEP = 10, 3  # values of λ: the grid is tried this far, then in such
 
 
 @dataclass(frozen=True, repr=False)
-class Tuning:
+class Tuning(Result):
     """Cross-validation, and what each of its shuffles found.
 
     Attributes:
@@ -50,6 +51,10 @@ class Tuning:
     held_out: Array
     kept_alone: Array
     kept_again: Array
+
+    def _summary(self) -> tuple[str, pd.DataFrame]:
+        kept = pd.DataFrame({"kept": self.kept_alone}).rename_axis("shuffle")
+        return "The candidates that each shuffle of the folds would keep.", kept
 
 
 def progress(total: int, task: str) -> tqdm:

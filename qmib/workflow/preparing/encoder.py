@@ -64,9 +64,10 @@ class Encoder:
             place = column.map(seen).to_numpy(float, na_value=np.nan)[:, None]
             return np.where(np.isnan(place), np.nan, place == np.arange(1, len(levels)))
         if (bad := faults(column)).any():
-            unit = reader.notation.unit if reader.notation else ""
+            unit = reader.notation and reader.notation.unit
+            held = f"numbers in {unit!r}" if unit else "numbers"
             raise InputError(
-                f"Column {cells.name!r} held numbers{f' in {unit!r}' * bool(unit)} when the model was fitted, but "
+                f"Column {cells.name!r} held {held} when the model was fitted, but "
                 f"{name_cell(column, bad)}."
             )
         values = column.to_numpy(float)[:, None]
@@ -93,11 +94,12 @@ def fit_encoder(
     encoder = Encoder({name: readers[name] for name in columns}, levels, sentinels)
     widths = {name: len(encoder.columns(name)) for name in columns}
     width, widest = sum(widths.values()), max(widths, key=widths.__getitem__)
-    if width > MAX_PREDICTORS or len(columns[widest]) * width > MAX_CELLS:
+    rows = len(columns[widest])
+    if width > MAX_PREDICTORS or rows * width > MAX_CELLS:
         seen = (
-            f"Coding the categories gives {width:,} predictors in "
-            f"{len(columns[widest]):,} rows. The limits are {MAX_PREDICTORS:,} predictors "
-            f"and {MAX_CELLS:,} cells. Column {widest!r} alone gives {widths[widest]:,}."
+            f"Coding the categories gives {width:,} predictors in {rows:,} rows. The "
+            f"limits are {MAX_PREDICTORS:,} predictors and {MAX_CELLS:,} cells. Column "
+            f"{widest!r} alone gives {widths[widest]:,}."
         )
         spare = (
             {"To do without it": {"leave_out": [widest]}} if widths[widest] > 1 else {}

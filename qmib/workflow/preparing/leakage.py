@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.messages.advice import advise
+from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.methods.design import z_scores
@@ -39,13 +39,13 @@ def find_copies(
     roles: Roles,
     groups: pd.Series | None,
     times: pd.Series | None,
-) -> list[Hashable]:
-    """Name each column that is the outcome in other units, logged, deflated or changed."""
+) -> dict[Hashable, str]:
+    """Find the outcome in other units, logged, deflated, recoded, or as its change."""
     free = {n: c for n, c in columns.items() if n not in roles.vouched}
     found = [name for name, column in free.items() if _recodes(column, y)]
     numbers = [name for name in free if free[name].dtype == float]
     if not numbers:
-        return found
+        return dict.fromkeys(found, COPY)
     X = np.column_stack([free[name] for name in numbers])
     forms = list(_forms(y.to_numpy()))
     targets = forms + ([] if times is None else list(_changes(forms, groups, times)))
@@ -64,7 +64,7 @@ def find_copies(
             )
             if exact or any(_deflates(a, b, splits) for a, _ in own for b, _ in forms):
                 found.append(numbers[j])
-    return [name for name in free if name in found]
+    return {name: COPY for name in free if name in found}
 
 
 def _log(values: Array) -> Array:
@@ -138,7 +138,7 @@ def check_derived(
             ]
             if doubted := doubted or [n for n in parts if n not in roles.vouched]:
                 seen = f"The outcome can be computed exactly from {listed(parts)}."
-                raise InputError(_question(seen, doubted, is_sum=True))
+                raise InputError(_question(seen, doubted, len(columns), is_sum=True))
     # Whatever only rises with time is in order with whatever else does.
     if times is None or abs(times.rank().corr(y.rank())) < NEARLY:
         X = _as_numbers(columns, y, roles)
@@ -148,11 +148,11 @@ def check_derived(
             n for n in X if nearly[n] or _in_order(X[n].to_numpy(), y.to_numpy())
         ]:
             seen = f"Sorting by {listed(names)} also sorts the outcome."
-            raise InputError(_question(seen, names))
+            raise InputError(_question(seen, names, len(columns)))
 
 
 def _as_numbers(columns: Columns, y: pd.Series, roles: Roles) -> pd.DataFrame:
-    """Give the columns in doubt, with the outcome's mean for each level of a category."""
+    """Give the columns in doubt, with the mean outcome in place of each level."""
     numbers = {
         name: column if column.dtype == float else y.groupby(column).transform("mean")
         for name, column in columns.items()
@@ -166,13 +166,15 @@ def _rank_correlations(X: pd.DataFrame, y: pd.Series) -> pd.Series:
     return pd.Series(r[:, 0], X.columns)
 
 
-def _question(seen: str, names: list[Hashable], is_sum: bool = False) -> Question:
-    remedies = {
-        "If that is a definition, or is known only with the outcome": {
+def _question(
+    seen: str, names: list[Hashable], total: int, is_sum: bool = False
+) -> Question:
+    remedies: dict[str, Settings] = {}
+    if len(names) < total:
+        remedies["If that is a definition, or is known only afterwards"] = {
             "leave_out": names
-        },
-        "If it is a real relation": {"as_is": names},
-    }
+        }
+    remedies["If it is a real relation"] = {"as_is": names}
     # A change is after less before, and before is a proper control.
     if is_sum and len(names) == 2:
         for known, other in (names, names[::-1]):
@@ -184,7 +186,7 @@ def _question(seen: str, names: list[Hashable], is_sum: bool = False) -> Questio
 
 
 def _parts(X: pd.DataFrame, y: Array, error: Array) -> list[Hashable]:
-    """Add columns and logarithms stepwise, and name them if they reach ``y`` exactly."""
+    """Add columns and logarithms stepwise, and name them if they reach ``y``."""
     # Columns are passed over, the sparsest first, until half of the rows are complete.
     X = X[X.count().sort_values(ascending=False, kind="stable").index]
     X = X.loc[:, X.notna().cummin(axis=1).mean() >= 0.5]

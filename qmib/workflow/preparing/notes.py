@@ -1,16 +1,22 @@
 """Say what preparing did, and how to undo it."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
-from qmib.checks import Array
+import pandas as pd
+
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
 from qmib.workflow.preparing.detecting.units_and_periods import Dependence
 from qmib.workflow.preparing.leakage import COPY
 from qmib.workflow.preparing.roles import Roles
-from qmib.workflow.preparing.screening import BLANKS, CONSTANT_HERE, SPARSE, VARIED
+from qmib.workflow.preparing.screening import (
+    ASKED,
+    BLANKS,
+    CONSTANT_HERE,
+    SPARSE,
+    VARIED,
+)
 
-ASKED = "you asked"
 # A column that is left out for any other reason has nothing to add.
 COULD_MATTER = ASKED, COPY, SPARSE, BLANKS, VARIED, CONSTANT_HERE
 
@@ -23,9 +29,11 @@ def on_outcome(name: Hashable, yes: str | None) -> list[str]:
     return [] if yes is None else [note]
 
 
-def on_dependence(found: Dependence, roles: Roles, rows: Array) -> list[str]:
+def on_dependence(
+    found: Dependence, groups: pd.Series | None, roles: Roles
+) -> list[str]:
     """Say what was treated as groups or as time, named or not."""
-    groups, ways = None if found.groups is None else found.groups[rows], []
+    ways = []
     unnamed = [name for name in found.time if name not in roles.time]
     if groups is not None and groups.name is None:
         ways.append(f"{groups.nunique():,} sets of identical rows")
@@ -41,11 +49,14 @@ def on_dependence(found: Dependence, roles: Roles, rows: Array) -> list[str]:
     return notes
 
 
-def on_left_out(left_out: dict[Hashable, str]) -> list[str]:
-    by_reason: dict[str, list[Hashable]] = {}
+def on_left_out(left_out: dict[Hashable, str], reasons: Collection[str]) -> list[str]:
+    """Name the columns that were left out for each of these reasons."""
+    by_reason: dict[str, list[Hashable]] = {reason: [] for reason in reasons}
     for name, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(name)
-    return [f"Left out as {why}: {listed(names)}." for why, names in by_reason.items()]
+        by_reason.get(reason, []).append(name)
+    return [
+        f"Left out as {why}: {listed(own)}." for why, own in by_reason.items() if own
+    ]
 
 
 def on_categories(categories: dict[Hashable, list[str]]) -> list[str]:

@@ -5,6 +5,8 @@ import re
 import pandas as pd
 
 from qmib.files.cells import is_word
+from qmib.files.formats import LABELLED
+from qmib.files.source import Source
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
@@ -17,12 +19,11 @@ NO = re.compile(
 
 
 def read_outcome(
-    cells: pd.Series, y: pd.Series, labelled: bool
+    cells: pd.Series, y: pd.Series, source: Source | None
 ) -> tuple[pd.Series, str | None]:
     """Return the outcome as floats. If it has two values, also name the one coded 1.
 
-    ``y`` is the floats or text that its ``cells`` were read as, and ``labelled`` says
-    whether their file has value labels.
+    ``y`` is the floats or text that its ``cells`` were read as.
     """
     what = f"The outcome {y.name!r}"
     if (answers := yes_or_no(cells[y.notna()])) is not None:
@@ -43,7 +44,7 @@ def read_outcome(
         remedies: dict[str, Settings] = {}
         if odd and len(levels) - len(odd) >= 2 and could_mean_missing(odd):
             remedies[f"If {listed(odd)} can count as missing"] = {"missing": odd}
-        if labelled:
+        if source and source.file.lower().endswith(tuple(LABELLED)):
             remedies["For the codes behind the labels"] = {"value_labels": False}
         seen = (
             f"{what} holds text or categories with {len(levels):,} values: "

@@ -6,11 +6,10 @@ from functools import partial
 import pandas as pd
 
 from qmib.checks import as_list, check_count, is_constant
-from qmib.files.formats import LABELLED
 from qmib.files.limits import check_size
 from qmib.files.source import Source, source_of
 from qmib.messages.advice import Settings, merged
-from qmib.messages.errors import InputError, asking_once
+from qmib.messages.errors import InputError, Question, asking_once
 from qmib.workflow.preparing import notes
 from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
 from qmib.workflow.preparing.duplicates import find_duplicates
@@ -23,12 +22,11 @@ from qmib.workflow.preparing.leakage import (
 )
 from qmib.workflow.preparing.outcome import read_outcome
 from qmib.workflow.preparing.prepared import Prepared
-from qmib.workflow.preparing.roles import SEVERAL_NAMES, roles_in
+from qmib.workflow.preparing.roles import SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
-from qmib.workflow.preparing.screening import CONSTANT_HERE, screen
+from qmib.workflow.preparing.screening import CONSTANT_HERE, ROW_NUMBERS, screen
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
-from qmib.workflow.preparing.times import Calendar, times_in
-from qmib.workflow.preparing.values import Columns, read_columns, without
+from qmib.workflow.preparing.values import Columns, read_columns
 
 
 def prepare(
@@ -106,109 +104,92 @@ def _prepare(
     table.attrs = {}
     roles = roles_in(table, settings)
     readers, columns = read_columns(table, roles, settings["missing"], source)
-    labelled = source is not None and source.file.lower().endswith(tuple(LABELLED))
-    y, yes = read_outcome(table[roles.outcome], columns.pop(roles.outcome), labelled)
+    y, yes = read_outcome(table[roles.outcome], columns.pop(roles.outcome), source)
 
-    def read_times(
-        names: list[Hashable],
-    ) -> tuple[pd.Series, Calendar] | tuple[None, None]:
-        cells = pd.DataFrame({n: without(readers[n].missing, table[n]) for n in names})
-        return times_in(cells, names, settings["day_first"]) if names else (None, None)
-
-    times, calendar = read_times(roles.time)
-    found = find_dependence(columns, y, roles, times)
-    if found.time != roles.time:
-        times, calendar = read_times(found.time)
+    found = find_dependence(table, columns, y, roles, settings["day_first"])
+    groups, times = found.groups, found.times
     if settings["lags"] and times is None:
         raise InputError("lags needs the rows' order: name its column as time.")
-    groups = found.groups
-    if groups is not None and groups.name in table and groups.dtype == float:
-        groups = table[groups.name].where(
-            groups.notna()
-        )  # long ids lose digits as floats
 
-    labels = [
-        *found.time,
-        *([groups.name] if found.is_label and groups is not None else []),
-    ]
-    candidates = {
-        n: c for n, c in columns.items() if n not in (*labels, *roles.leave_out)
-    }
-    left_out = {name: notes.ASKED for name in roles.leave_out if name not in labels}
-    left_out |= screen(candidates, roles, groups if found.is_label else None)
-    copies = find_copies(_rest(candidates, left_out), y, roles, groups, times)
-    left_out |= dict.fromkeys(copies, COPY)
-    left_out |= find_duplicates(_rest(candidates, left_out), roles)
+    columns = _but(columns, found.labels)
+    left_out = screen(columns, roles, groups if found.is_label else None)
+    left_out |= find_copies(_but(columns, left_out), y, roles, groups, times)
+    duplicates = find_duplicates(_but(columns, left_out), roles)
+    columns = _but(columns, left_out)
 
     required = [part for part in (y, groups, times) if part is not None]
-    rows, on_rows = choose_rows(
-        _rest(candidates, left_out), required, roles, settings["fill_gaps"]
-    )
-    chosen = {
-        name: column[rows] for name, column in _rest(candidates, left_out).items()
-    }
-    left_out |= {n: CONSTANT_HERE for n in chosen if chosen[n].nunique() < 2}
-    chosen = _rest(chosen, left_out)
-    if is_constant(y[rows].to_numpy()):
-        raise InputError(f"The outcome {y.name!r} is constant in the complete rows.")
-    if roles.effect_of in left_out:
-        why = left_out[roles.effect_of]
-        raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")
-    if not chosen:
-        raise InputError(
-            " ".join(["No predictors are left.", *notes.on_left_out(left_out)])
-        )
+    spare = _but(columns, duplicates)
+    rows, on_rows = choose_rows(spare, required, roles, settings["fill_gaps"])
+    y, groups, times = (p if p is None else p[rows] for p in (y, groups, times))
+    columns = {name: column[rows] for name, column in columns.items()}
+    left_out |= {name: CONSTANT_HERE for name in columns if columns[name].nunique() < 2}
+    # A duplicate may be the more exact part of a sum.
+    check_derived(_but(columns, left_out), y, roles, times)
+    left_out |= duplicates
+    columns = _but(columns, left_out)
+    _check_something_is_left(columns, y, left_out, roles)
 
-    check_derived(chosen, y[rows], roles, None if times is None else times[rows])
-    sentinels = find_sentinels(chosen, y[rows], roles)
-    encoder = fit_encoder(chosen, readers, sentinels, roles.effect_of)
-    X = encoder.transform(table[rows], chosen)
+    sentinels = find_sentinels(columns, y, roles)
+    encoder = fit_encoder(columns, readers, sentinels, roles.effect_of)
+    X = encoder.transform(table[rows], columns)
 
     caveats = [
         *(source.left_out if source else []),
-        *notes.on_dependence(found, roles, rows),
-        *notes.on_left_out(
-            {n: why for n, why in left_out.items() if why in notes.COULD_MATTER}
-        ),
+        *notes.on_dependence(found, groups, roles),
+        *notes.on_left_out(left_out, notes.COULD_MATTER),
         *on_sentinels(sentinels),
-        *(near_copies(chosen, y[rows], roles) if times is None else []),
+        *(near_copies(columns, y, roles) if times is None else []),
     ]
-    routine = [
+    everything = [
         *(source.notes if source else []),
         *on_rows,
-        *notes.on_outcome(y.name, yes),
-        *notes.on_left_out(left_out),
+        *notes.on_outcome(roles.outcome, yes),
+        *notes.on_left_out(left_out, left_out.values()),
         *caveats,
         *notes.on_categories(encoder.levels),
     ]
-
-    def own(part: pd.Series | None) -> pd.Series | None:
-        return None if part is None else part[rows].set_axis(given.index[rows])
-
+    X, y, groups, times = (
+        part if part is None else part.set_axis(given.index[rows])
+        for part in (X, y, groups, times)
+    )
     return Prepared(
-        X=X.set_axis(given.index[rows]),
-        y=own(y),
-        groups=own(groups),
-        time=own(times),
+        X,
+        y,
+        groups,
+        times,
         rows_read=len(table),
-        notes=list(dict.fromkeys(routine)),
+        notes=list(dict.fromkeys(everything)),
         yes=yes,
         levels=encoder.levels,
-        keep=[name for name in roles.keep if name in chosen],
+        keep=[name for name in roles.keep if name in columns],
         effect_of=roles.effect_of,
         lags=settings["lags"],
         time_columns=found.time,
         time_named=bool(roles.time),
-        missing_codes={
-            n: codes for n in table if (codes := readers[n].codes_in(table[n]))
-        },
+        missing_codes={n: c for n in table if (c := readers[n].codes_in(table[n]))},
         settings=settings,
         source=source,
         caveats=caveats,
         encoder=encoder,
-        calendar=calendar,
+        calendar=found.calendar,
     )
 
 
-def _rest(columns: Columns, left_out: Collection[Hashable]) -> Columns:
-    return {name: column for name, column in columns.items() if name not in left_out}
+def _but(columns: Columns, names: Collection[Hashable]) -> Columns:
+    return {name: column for name, column in columns.items() if name not in names}
+
+
+def _check_something_is_left(
+    columns: Columns, y: pd.Series, left_out: dict[Hashable, str], roles: Roles
+) -> None:
+    if is_constant(y.to_numpy()):
+        raise InputError(f"The outcome {y.name!r} is constant in the complete rows.")
+    if roles.effect_of in left_out:
+        why = left_out[roles.effect_of]
+        raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")
+    if not columns:
+        reasons = notes.on_left_out(left_out, left_out.values())
+        back = [name for name, why in left_out.items() if why in (COPY, ROW_NUMBERS)]
+        remedies = {"If that is a real predictor": {"as_is": back}} if back else {}
+        seen = " ".join(["No predictors are left.", *reasons])
+        raise InputError(Question(seen, remedies))

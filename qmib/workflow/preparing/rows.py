@@ -41,8 +41,8 @@ def choose_rows(
     if imputed := int((rows & ~complete).sum()):
         notes = notes * (not rows.all()) + [
             f"{imputed:,} of the {rows.sum():,} rows have missing predictors. Each is "
-            "imputed with its column's mean in the rows that the model is fitted to, in "
-            "every fold afresh. That suits prediction, but it blurs the coefficients."
+            "imputed with its column's mean in the rows that the model is fitted to, "
+            "in every fold afresh. That suits prediction, but blurs the coefficients."
         ]
     elif rows.sum() < (1 - MANY) * usable.sum():
         notes.append(
@@ -76,8 +76,8 @@ def _check_enough(missing: pd.DataFrame, roles: Roles) -> None:
     if kept >= MIN_ROWS:
         remedies[f"To study just those {kept:,} rows"] = {"as_is": sparse}
     seen = (
-        f"Missing values leave only {kept:,} of {total:,} rows complete, mostly because "
-        f"of {listed(sparse)}."
+        f"Missing values leave only {kept:,} of {total:,} rows complete, mostly "
+        f"because of {listed(sparse)}."
     )
     raise InputError(Question(seen, remedies))
 

@@ -10,6 +10,7 @@ from qmib.messages.errors import InputError
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.values import Columns
 
+ASKED = "you asked"
 ROW_NUMBERS = "row numbers"
 SPARSE = "text that most rows lack"
 BLANKS = "constant apart from blanks (if a blank means no, fill it in)"
@@ -23,7 +24,7 @@ def screen(
     """Say why each column is left out, if it is. ``labels`` names the units."""
     left_out = {}
     for name, column in columns.items():
-        reason = why_unusable(column)
+        reason = ASKED if name in roles.leave_out else why_unusable(column)
         if reason in (SPARSE, ROW_NUMBERS) and name in roles.vouched:
             continue
         if reason and name in roles.wanted:

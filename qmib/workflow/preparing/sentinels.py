@@ -67,7 +67,7 @@ def _far_out(column: pd.Series) -> list[float]:
         return []
 
     def is_far(code: float) -> bool:
-        """It is further from the rest than they spread, or is negative among amounts."""
+        """It is further out than the rest spread, or is negative among amounts."""
         gap = max(rest[0] - code, code - rest[-1])
         reach = 0 if code < 0 <= rest[0] else np.ptp(rest)
         return gap > max(reach, NEAR)

@@ -97,7 +97,10 @@ def effect(analysis: Analysis, found: Effect) -> str:
         size = (
             f"{estimate.lstrip('-')}{unit} {'less' if found.estimate < 0 else 'more'}"
         )
-        text = f"Other things equal, rows where {of} is {levels[1]} average {size} in {outcome} than rows where it is {levels[0]}"
+        text = (
+            f"Other things equal, rows where {of} is {levels[1]} average {size} in "
+            f"{outcome} than rows where it is {levels[0]}"
+        )
     text += f" (95% interval {'for the difference ' * bool(levels)}{lower} to {upper})."
     if found.lower <= 0 <= found.upper:
         text += (
@@ -131,7 +134,10 @@ def pivot(analysis: Analysis, found: Effect) -> str:
         if analysis.data.yes
         else number(estimate)
     )
-    text = f"The direction rests on {labels.called(analysis, name)}: without that control, the estimate is {size}."
+    text = (
+        f"The direction rests on {labels.called(analysis, name)}: without that "
+        f"control, the estimate is {size}."
+    )
     if name in analysis.data.terms:
         text += (
             f" If it is a consequence of {labels.called(analysis, found.of)}, use "

@@ -23,7 +23,7 @@ class Paragraphs:
         )
 
     def scope(self) -> str:
-        """Say which rows were used, what groups or orders them, and what was left out."""
+        """Say which rows were used, what groups or orders them, and what is absent."""
         return _sentences(
             *procedure.rows_used(self.analysis), *self.analysis.data.caveats
         )

@@ -84,7 +84,7 @@ def model(analysis: Analysis) -> list[str]:
         *design(analysis),
         f"The candidates, {len(sample.candidates):,} in all, were {steps}, separately "
         "within each training fold. No penalty fell on "
-        f"{labels.named(analysis, ['the intercept', *sample.keep, *sample.autoregressive])}.",
+        f"{labels.named(analysis, ['the intercept', *sample.unpenalised])}.",
     ]
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
         sentences.append(
@@ -111,8 +111,8 @@ def design(analysis: Analysis) -> list[str]:
         whose = f"the same {group}'s" if analysis.structure.within else "the"
         outcome = "" if data.yes else "the outcome and "
         lines.append(
-            f"The outcome is non-stationary: it has no level to return to. So {outcome}the "
-            f"predictors are changes from {whose} previous period"
+            "The outcome is non-stationary, with no level to return to. So "
+            f"{outcome}the predictors are changes from {whose} previous period"
             + (', except those marked "level".' if time_terms.levels else ".")
         )
     elif time_terms.start == "average":

@@ -197,7 +197,7 @@ class CrossSection:
         return least_squares(X, frame.y, clusters=frame.blocks)
 
     def variance(self, values: Array, frame: ModelFrame) -> tuple[float, int]:
-        """Return the variance of a sum over a frame's rows, and how many parts it has."""
+        """Return the variance of a sum over the rows, and its number of parts."""
         return clustered_variance(values, frame.blocks)
 
 

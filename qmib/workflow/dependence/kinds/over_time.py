@@ -26,14 +26,11 @@ class OverTime(CrossSection):
         return forward_folds(frame.periods, random_folds(frame, PARTS, seed), STRETCHES)
 
     def folds_in_words(self, group: str) -> str:
-        folds = (
-            "random folds"
-            if self.groups is None
-            else f"folds that kept each {group} whole"
-        )
-        if np.ptp(self.times[self.frame.rows]) == 0:
-            return folds
-        return f"{folds} {'that' if self.groups is None else 'and'} predicted later periods"
+        folds, link = "random folds", "that"
+        if self.groups is not None:
+            folds, link = f"folds that kept each {group} whole", "and"
+        ahead = np.ptp(self.times[self.frame.rows]) > 0
+        return f"{folds} {link} predicted later periods" if ahead else folds
 
 
 def forward_folds(periods: Array, parts: Folds, stretches: int) -> Folds:

@@ -27,7 +27,7 @@ class Series(OverTime):
 
     @cached_property
     def unit(self) -> str:
-        # Two or three long series say too little as groups, so their periods must speak.
+        # Two or three long series are too few as groups, so their periods count.
         few = self.groups is None or (
             self.followed and self.groups.max() + 1 < LEAST_UNITS
         )

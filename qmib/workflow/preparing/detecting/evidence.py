@@ -38,7 +38,7 @@ def residual(values: Array, design: Array) -> Array:
 
 
 def within(values: Array, codes: Array) -> Array:
-    """Subtract the mean of the rows that share each code. Missing, -1, is a code too."""
+    """Subtract the mean of the rows that share each code, -1 included."""
     means = np.bincount(codes + 1, values) / np.maximum(np.bincount(codes + 1), 1)
     return values - means[codes + 1]
 

@@ -26,7 +26,7 @@ from qmib.workflow.preparing.detecting.grid import find_grid
 from qmib.workflow.preparing.detecting.ordering import depends_on, is_time
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import why_unusable
-from qmib.workflow.preparing.times import CROWD
+from qmib.workflow.preparing.times import CROWD, Calendar, times_in
 from qmib.workflow.preparing.values import Columns
 
 NEARER = (
@@ -35,26 +35,53 @@ NEARER = (
 
 
 class Dependence(NamedTuple):
-    """The column of groups, and whether it is only a label; and the time's columns."""
+    """What groups the rows, and whether it is only a label; and what orders them."""
 
     groups: pd.Series | None
     is_label: bool
     time: list[Hashable]
+    times: pd.Series | None = None
+    calendar: Calendar | None = None
+
+    @property
+    def labels(self) -> list[Hashable]:
+        """The columns that are therefore no predictors."""
+        is_unit = self.is_label and self.groups is not None
+        return [*self.time, *[getattr(self.groups, "name", None)] * is_unit]
 
 
 def find_dependence(
-    every: Columns, outcome: pd.Series, roles: Roles, times: pd.Series | None
+    table: pd.DataFrame,
+    columns: Columns,
+    y: pd.Series,
+    roles: Roles,
+    day_first: bool | None,
 ) -> Dependence:
-    """Return what the reader named, and whatever else the rows show."""
-    known = outcome.notna()
-    columns = {name: column[known] for name, column in every.items()}
-    search = _Search(
-        columns, ranks(outcome[known]), roles, None if times is None else times[known]
+    """Return what the reader named, and whatever else the ``columns`` show."""
+
+    def cells(names: list[Hashable]) -> pd.DataFrame:
+        """Give these as the table has them, since a long id loses digits as a float."""
+        return pd.DataFrame({n: table[n].where(columns[n].notna()) for n in names})
+
+    known = y.notna()
+    named = (
+        times_in(cells(roles.time), roles.time, day_first)[0][known]
+        if roles.time
+        else None
     )
-    groups, is_label, time = search.in_a_grid() or search.without_a_grid()
-    if groups is not None:
-        groups = every.get(groups.name, groups.reindex(outcome.index))
-    return Dependence(groups, is_label, time)
+    search = _Search(
+        {n: c[known] for n, c in columns.items()}, ranks(y[known]), roles, named
+    )
+    found = search.in_a_grid() or search.without_a_grid()
+    if found.time:
+        times, calendar = times_in(cells(found.time), found.time, day_first)
+        found = found._replace(times=times, calendar=calendar)
+    if found.groups is None:
+        return found
+    name = found.groups.name
+    groups = columns.get(name, found.groups.reindex(y.index))
+    is_number = name in table and table[name].dtype.kind in "iuf"
+    return found._replace(groups=cells([name])[name] if is_number else groups)
 
 
 class _Search:
