@@ -1,10 +1,10 @@
 """The reader's own table, from its file to a report. It goes one way through:
 
-1. ``reading`` reads it.
-2. ``preparing`` recognises each column, chooses the rows and codes the predictors.
-3. ``analysing`` fits and checks.
-4. ``reporting`` puts the results into words.
-5. ``handout`` writes them to a file that can be handed in.
+1. ``preparing`` chooses the rows and columns, and codes the predictors.
+2. ``dependence`` says what kind of table it is, and so what is modelled.
+3. ``prediction``, ``shortlist`` and ``effect`` answer the questions of ``analysis``.
+4. ``report`` puts the answers into words and figures.
 
-``settings`` and ``notebook`` take all the steps, and ``advice`` words any question.
+``running`` takes all the ``steps`` with the reader's ``settings``, for the command and
+for ``my_data_notebook``.
 """
