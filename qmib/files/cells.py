@@ -10,30 +10,37 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qmib.files import dates
-from qmib.files.notation import Notation
+from qmib.files.dates import DATE, as_text, date_layouts
+from qmib.files.notation import Notation, codes_among, notation_of
 from qmib.files.numerals import (
     BREAK,
     MISSING,
     MISSING_AMONG_NUMBERS,
     OTHER_MARK,
-    Numeral,
+    Percent,
     parse,
     readings,
     shapes_of,
-    unit_of,
 )
-from qmib.messages.advice import advise
-from qmib.messages.errors import InputError
+from qmib.messages.errors import InputError, Question
 
 # A cell is stripped text, or a number that a workbook stored as one.
 Cell = str | int | float
 
 # A column with more distinct values than this is unlikely to be a set of answers.
 FEW_LEVELS = 12
-FLOAT = re.compile(r"[-+]?(?:0|0?\.9+|0\.9*|9+\.?9*)(?:[eE][-+]?[09]+)?")
-PLAIN = re.compile(rf"{FLOAT.pattern}|NA|NaN|nan|\.?")
-CHOICES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*")
+# These patterns are for shapes, in which a digit is 9, or a leading 0.
+PLAIN = {
+    mark: re.compile(
+        rf"[-+]?(?:0|0?[{mark}]9+|(?:0|9+)[{mark}]9*|9+)(?:[eE][-+]?[09]+)?"
+        r"|NA|NaN|nan|\.?"
+    )
+    for mark in ".,"
+}
+WHOLE = re.compile(r"[09]+")
+CODE = re.compile(r"09+|9{20,}|9999[mM][09]+")  # 007, too long for an integer, 2001m7
+CLASS = re.compile(r"9+[A-Za-z]?")
+CHOICES = re.compile(r"9{1,2}(?:,9{1,2})*")
 
 
 def is_number(cell: Cell) -> bool:
@@ -46,15 +53,24 @@ def is_word(cell: Cell) -> bool:
     return not (is_number(cell) or MISSING_AMONG_NUMBERS.fullmatch(str(cell)))
 
 
+def blanked(cells: Sequence[Cell], missing: Collection[str]) -> Sequence[Cell]:
+    """Empty the cells that hold one of the reader's marks for a missing value."""
+    marks = {*missing, *codes_among(missing)}
+    return ["" if cell in marks else cell for cell in cells] if marks else cells
+
+
 class Column:
-    """A column's cells, and its ``kind``: "numbers", "dates" or "words"."""
+    """A column's cells, and its ``kind``: "numbers", "dates" or "words".
+
+    Converting it sets its ``notation``, and a ``note`` if any cell had a unit.
+    """
 
     def __init__(
         self, name: Hashable, cells: Sequence[Cell], missing: Collection[str] = ()
     ) -> None:
-        if missing:
-            cells = ["" if cell in missing else cell for cell in cells]
-        self.name, self.cells, self.missing = name, cells, missing
+        cells = blanked(cells, missing)
+        self.name, self.cells, self.note = name, cells, ""
+        self.notation = Notation(missing=tuple(sorted(missing)))
         try:  # one string is much quicker to search than many, scattered in memory
             self.text: Sequence[str] = cells  # type: ignore[assignment]
             self.joined = BREAK.join(self.text)
@@ -65,8 +81,7 @@ class Column:
         self.shapes = sorted(
             filterfalse(MISSING_AMONG_NUMBERS.fullmatch, self.every_shape)
         )
-        self.note = self.unit = ""
-        if self.shapes and all(map(dates.DATE.fullmatch, self.shapes)):
+        if self.shapes and all(map(DATE.fullmatch, self.shapes)):
             self.kind = "dates"
         elif self._mostly_numbers() and not self._holds_codes():
             self.kind = "numbers"
@@ -84,9 +99,13 @@ class Column:
         return sum(counts[shape] for shape in words) <= filled / 2
 
     def _holds_codes(self) -> bool:
-        """Say whether the digits are only labels, like 007, or choices, like 1,3."""
-        if all(shape.isdigit() for shape in self.shapes if readings(shape)):
-            return any(re.fullmatch("09+", shape) for shape in self.shapes)
+        """Say whether the digits are labels, like 007 or 1B, or choices, like 1,3."""
+        numbers = list(filter(readings, self.shapes))
+        if all(shape.isdigit() or CODE.fullmatch(shape) for shape in numbers):
+            return any(map(CODE.fullmatch, numbers))
+        if all(map(CLASS.fullmatch, numbers)):
+            seems_scaled = any(shape[-1] in "KMB" for shape in numbers)
+            return seems_scaled and len(set(self.cells)) <= FEW_LEVELS
         if not all(map(CHOICES.fullmatch, self.shapes)):
             return False
         lists = [cell.split(",") for cell in set(self.text) if "," in cell]
@@ -98,89 +117,84 @@ class Column:
 
     def converted(self, decimal: str = ".") -> pd.Series:
         """Return numbers, truth values or text. Among numbers, a stray word stays."""
-        if self.kind == "numbers":
-            column = self._numbers(decimal)
-            found = dates.dates_from_numbers(column) if column.dtype != object else None
-            if found is None:
-                return column
-            self.note = f"The numbers in {self.name!r} were read as dates."
-            return dates.as_text(found)
-        blank = MISSING_AMONG_NUMBERS if self.kind == "dates" else MISSING
-        words = {
-            cell: None if blank.fullmatch(str(cell)) else str(cell)
-            for cell in set(self.cells)
-        }
-        column = pd.Series([words[cell] for cell in self.cells], name=self.name)
+        self.notation = self.notation._replace(decimal=decimal)
+        if self.kind == "numbers" and self._has_one_unit():
+            return self._numbers(decimal).rename(self.name)
         if self.kind == "dates":
-            found = dates.date_readings(column)
-            return (
-                dates.as_text(found[0]).rename(self.name) if len(found) == 1 else column
-            )
+            return self._dates()
+        self.kind = "words"
+        column = self._words(MISSING)
         lowered = column.mask(column.isin(["NA", "na"])).str.lower()
         if lowered.dropna().isin(["true", "false"]).all():
             truth = lowered.map({"true": True, "false": False})
             return truth.astype("boolean" if truth.hasnans else bool)
         return column
 
+    def _words(self, blank: re.Pattern[str]) -> pd.Series:
+        words = {
+            cell: None if blank.fullmatch(str(cell)) else str(cell)
+            for cell in set(self.cells)
+        }
+        return pd.Series([words[cell] for cell in self.cells], name=self.name)
+
+    def _dates(self) -> pd.Series:
+        """Dates that could be in two orders stay as they were written."""
+        text = self._words(MISSING_AMONG_NUMBERS)
+        found = date_layouts(text)
+        first = next(iter(found.values()), None)
+        if first is None or not all(map(first.equals, found.values())):
+            return text
+        self.notation = self.notation.with_dates(found)
+        return as_text(first).rename(self.name)
+
+    def _has_one_unit(self) -> bool:
+        """Decide the unit. A few levels in several, such as 5 m and 3 cm, are words."""
+        found = [each for shape in self.shapes for each in readings(shape).values()]
+        marked = any(each.currency or each.tail for each in found)
+        if not marked and not (
+            len(self.text) < len(self.cells) and Percent in map(type, self.cells)
+        ):
+            return True
+        numerals = list(map(self.notation.numeral, self.cells))
+        notation = notation_of(list(filter(None, numerals)), self.notation)
+        values = {
+            f"{cell:g}%" if isinstance(cell, Percent) else cell: notation.value(each)
+            for cell, each in zip(self.cells, numerals, strict=True)
+            if each and (each.currency or each.tail)
+        }
+        read = [cell for cell, value in values.items() if value is not None]
+        if len(read) < len(values) and len(set(self.cells)) <= FEW_LEVELS:
+            return False
+        if read:
+            unit = " seconds" if notation.unit == "seconds" else ""
+            example = f"{read[0]!r} was read as {values[read[0]]:,.10g}{unit}"
+            self.note = f"In {self.name!r}, a cell such as {example}."
+        self.notation = notation
+        return bool(read) or len(values) < len(set(self.cells) - {""})
+
     def _numbers(self, decimal: str) -> pd.Series:
+        self.notation = self.notation._replace(truth=False)
         all_text = len(self.text) == len(self.cells)
-        if all_text and all(map(str.isdigit, self.every_shape)):
+        if all_text and all(map(WHOLE.fullmatch, self.every_shape)):
             # Long identifiers would lose digits as floats.
             column = pd.Series(list(map(int, self.text)))
-        elif (
-            all_text and decimal == "." and all(map(PLAIN.fullmatch, self.every_shape))
-        ):
-            # Each cell gets its own brackets, so that neighbouring gaps are all found.
-            text = f"<{self.joined.replace(BREAK, '><')}>"
-            for gap in self.every_shape.difference(self.shapes):
-                text = text.replace(f"<{gap}>", "<nan>")
+        elif all_text and all(map(PLAIN[decimal].fullmatch, self.every_shape)):
+            # This is only for speed. Brackets keep neighbouring missing values apart.
+            text = f"<{self.joined.replace(BREAK, '><').replace(',', '.')}>"
+            for mark in self.every_shape.difference(self.shapes):
+                text = text.replace(f"<{mark}>", "<nan>")
             column = pd.Series(np.fromstring(text[1:-1], sep="><"))
         else:
-            values = self._values(decimal)
-            column = pd.Series([values.get(cell, cell) for cell in self.cells])
-        for mark in self.missing:  # so that -99 is also -99.0
-            with suppress(ValueError):
-                column = column.mask(column == float(mark))
+            column = pd.Series(self.cells, dtype=object)
+        if column.dtype == object or self.notation.missing:
+            read = self.notation.numbers(column)
+            column = read if column.dtype == object else column.where(read.notna())
         # A workbook does not tell 2 from 2.0, so neither does any other format.
-        if (
-            column.dtype == float
-            and (np.abs(floats := column.to_numpy()) < 2**53).all()
-        ):
-            column = (
-                column.astype("int64") if (floats == floats.round()).all() else column
-            )
-        return column.rename(self.name)
-
-    def _values(self, decimal: str) -> dict[Cell, float]:
-        """Map each text that is a number, or that marks a missing one, to its value."""
-        simple = {
-            s
-            for s in self.shapes
-            if OTHER_MARK[decimal] not in s and FLOAT.fullmatch(s.replace(",", "."))
-        }
-        values: dict[Cell, float] = {}
-        marked: list[tuple[str, Numeral]] = []
-        for cell, shape in zip(self.text, self._shapes(), strict=True):
-            if shape in simple:
-                values[cell] = float(cell.replace(",", "."))
-            elif MISSING_AMONG_NUMBERS.fullmatch(cell):
-                values[cell] = np.nan
-            elif found := parse(cell, decimal):
-                marked.append((cell, found))
-        if not marked:
-            return values
-        plain = (values.get(cell, cell) for cell in self.cells)
-        bare = [Numeral(v) for v in plain if not isinstance(v, str) and v == v]
-        self.unit, scales = unit_of([*bare, *(found for _, found in marked)])
-        fitting = [(c, n) for c, n in marked if (n.currency, n.tail) in scales]
-        if len(fitting) < len(marked) and len(set(self.cells)) <= FEW_LEVELS:
-            self.unit, fitting = "", []  # classes such as 1A and 1B
-        for cell, found in fitting:
-            values[cell] = found.value * scales[found.currency, found.tail]
-            if not self.note and (found.currency or found.tail):
-                read = f"{cell!r} was read as {values[cell]:,.10g}"
-                self.note = f"In {self.name!r}, a cell such as {read}."
-        return values
+        if column.dtype == float:
+            floats = column.to_numpy()
+            if ((np.abs(floats) < 2**53) & (floats == floats.round())).all():
+                return column.astype("int64")
+        return column
 
 
 def decimal_mark(
@@ -207,36 +221,38 @@ def decimal_mark(
             f"{cell!r} (column {column.name!r}, row {rows[column.cells.index(cell)]})"
         )
 
-    choice = (
-        f"Use {advise(decimal='.')} if the file writes numbers like 1,234.5, or "
-        f"{advise(decimal=',')} if it writes them like 1.234,5."
-    )
-    if len(proves) == 2:
-        raise InputError(
-            f"The file mixes decimal points, as in {example(*proves['.'])}, with "
-            f"decimal commas, as in {example(*proves[','])}. {choice} Cells of the "
-            "other kind stay as text."
-        )
     decimal = "," if "," in proves else "."
     doubt = None if decimal in groups else doubtful.get(OTHER_MARK[decimal])
     if semicolons and not proves:
         # Semicolons come from countries that write a thousand as 1.000.
         doubt = doubt or doubtful.get(".")
-    if doubt:
-        raise InputError(
-            f"The mark in {example(*doubt)} could separate thousands or start the "
-            f"decimals. {choice}"
+    if len(proves) == 2:
+        seen = (
+            f"The file mixes decimal points, as in {example(*proves['.'])}, with "
+            f"decimal commas, as in {example(*proves[','])}. Cells of one kind will "
+            "stay as text."
         )
-    return decimal
+    elif doubt:
+        seen = (
+            f"The mark in {example(*doubt)} could separate thousands or start the "
+            "decimals."
+        )
+    else:
+        return decimal
+    likeliest = decimal if len(proves) == 1 else "," if semicolons else "."
+    remedies = {
+        f"If numbers are written like 1{OTHER_MARK[mark]}234{mark}5": {"decimal": mark}
+        for mark in (likeliest, OTHER_MARK[likeliest])
+    }
+    raise InputError(Question(seen, remedies))
 
 
 class Reading(NamedTuple):
-    """A table, notes on it, its columns' units, and the cells that it was made from."""
+    """A table, notes on it, and how each of its columns was written."""
 
     table: pd.DataFrame
     notes: list[str]
     notations: dict[str, Notation]
-    cells: Mapping[str, Sequence[Cell]]
 
 
 def make_table(
@@ -256,14 +272,15 @@ def make_table(
             column.kind = "numbers"
     table = pd.DataFrame({column.name: column.converted(decimal) for column in columns})
     notes = [column.note for column in columns if column.note]
-    return Reading(
-        table, notes, {str(c.name): Notation(decimal, c.unit) for c in columns}, cells
-    )
+    return Reading(table, notes, {str(c.name): c.notation for c in columns})
 
 
 def read_column(text: pd.Series) -> tuple[pd.Series, Notation] | None:
     """Read a DataFrame's column of text as a file's would be, if it holds numbers."""
-    column = Column(text.name, text.fillna("").tolist())
-    if column.kind != "numbers":
-        return None
-    return column.converted().set_axis(text.index), Notation(".", column.unit)
+    cells = text.astype(object).where(text.notna(), "")
+    column = Column(text.name, [str(c).replace(BREAK, "").strip() for c in cells])
+    decimal = "."  # as Python writes numbers, unless the column proves otherwise
+    with suppress(InputError):
+        decimal = decimal_mark([column], range(len(text)), semicolons=False)
+    read = column.converted(decimal).set_axis(text.index)
+    return (read, column.notation) if column.kind == "numbers" else None

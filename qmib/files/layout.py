@@ -3,53 +3,67 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from qmib.files.cells import Cell, is_number, is_word
-from qmib.files.dates import DATE
-from qmib.files.limits import check_size
-from qmib.messages.advice import advise
-from qmib.messages.errors import InputError
+from qmib.files.headers import Row, as_name, joined, split_header
+from qmib.files.limits import MARGIN, check_size
+from qmib.messages.advice import Settings
+from qmib.messages.errors import InputError, Question
 
-# Titles, the header and footnotes are expected to fit in this many rows.
-MARGIN = 100
 FOOTNOTE = re.compile(r"[#*`]|(sources?|notes?)\b|.*: ", re.IGNORECASE)
+FOOTNOTE_CELLS = 3  # at most: a mark, its meaning and a date
+MOST_SKIPPED = 20  # more faulty rows than this are a fault of the whole file
 
 
-class Row(NamedTuple):
-    """A row's cells and its number in the file, counted from 1."""
+class Layout(NamedTuple):
+    """Each column's cells by name, their rows' numbers, and any units or codes."""
 
-    number: int
-    cells: list[Cell]
-
-    @property
-    def filled(self) -> int:
-        """The number of cells that are not empty."""
-        return len(self.cells) - self.cells.count("")
+    cells: dict[str, Sequence[Cell]]
+    numbers: list[int]
+    descriptions: list[Row]
 
 
-def find_columns(
+def find_columns(rows: Iterable[Row], options: Settings) -> Layout:
+    """Find the table, without titles and footnotes, given ``read_table``'s options."""
+    kept, header_row = _collect(rows, set(options["skip_rows"])), options["header_row"]
+    numbers = [row.number for row in kept]
+    if header_row is not None and header_row not in numbers:
+        seen = f"The header cannot be row {header_row!r}, which has no names in it."
+        raise InputError(Question(seen, {"To look for it": {"header_row": None}}))
+    start = _find_header(kept) if header_row is None else numbers.index(header_row)
+    header, extra, body = split_header(
+        *_beneath(kept, start), sure=header_row is not None, ask=options["totals"]
+    )
+    names = [cell for cell in header.cells if cell != ""]
+    if len(set(names)) < len(names) and start and kept[start - 1].filled > 1:
+        header = joined(kept[start - 1], header)  # the row above tells them apart
+    cells = _name_columns(header, body, options["pad_rows"])
+    return Layout(cells, [row.number for row in body], extra)
+
+
+def find_new_columns(
     rows: Iterable[Row],
-    header_row: int | None,
-    skip_rows: Collection[int],
+    known: Collection[str],
+    descriptions: Sequence[Sequence[Cell]],
     pad_rows: bool,
-) -> tuple[dict[str, Sequence[Cell]], list[int], list[str]]:
-    """Return each column's cells by name, the numbers of their rows, and any notes."""
-    header, body = _find_table(_collect(rows, skip_rows), header_row)
-    if all(
-        len(row.cells) == len(header.cells) + 1 and row.cells[-1] != ""
-        for row in body[:MARGIN]
-    ):
-        header.cells.insert(0, "")  # as R writes its row names
-    header, extra, body = _second_headers(header, body, sure=header_row is not None)
-    _check_lengths(header, body, pad_rows)
-    columns = _name_columns(header, body)
-    check_size(len(body), len(columns))
-    notes = [
-        f"Row {row.number} describes the columns, and was dropped." for row in extra
-    ]
-    return columns, [row.number for row in body], notes
+) -> dict[str, Sequence[Cell]]:
+    """Find a table by its ``known`` names and ``descriptions``. Other rows are data."""
+    kept = _collect(rows, ())
+    top = kept[:MARGIN]
+
+    def names_in(row: Row) -> int:
+        return len({name for name in map(as_name, row.cells) if name in known})
+
+    header = max([*top, *(joined(*two) for two in pairwise(top))], key=names_in)
+    if not names_in(header):
+        header = kept[_find_header(kept)]
+    start = [row.number for row in top].index(header.number)
+    kept[start] = header
+    header, body = _beneath(kept, start)
+    body = list(dropwhile(lambda row: row.cells in descriptions, body)) or body
+    return _name_columns(header, body, pad_rows)
 
 
 def _collect(rows: Iterable[Row], skip_rows: Collection[int]) -> list[Row]:
@@ -64,20 +78,19 @@ def _collect(rows: Iterable[Row], skip_rows: Collection[int]) -> list[Row]:
     return kept
 
 
-def _find_table(rows: list[Row], header_row: int | None) -> tuple[Row, list[Row]]:
-    """Return the header and the rows of data, without titles and footnotes."""
-    numbers = [row.number for row in rows]
-    if header_row is not None and header_row not in numbers:
-        raise InputError(
-            f"The header cannot be row {header_row!r}, which has no names in it."
-        )
-    start = _find_header(rows) if header_row is None else numbers.index(header_row)
+def _beneath(rows: list[Row], start: int) -> tuple[Row, list[Row]]:
+    """Return the header, which is at ``start``, and the rows down to any footnotes."""
     header = rows[start]
     below = rows[start + 1 : _find_end(rows, start)]
     # Files that were pasted together repeat their header.
     body = [row for row in below if row.cells != header.cells]
     if not body:
         raise InputError(f"There is no data below the names in row {header.number}.")
+    if all(
+        len(row.cells) == len(header.cells) + 1 and row.cells[-1] != ""
+        for row in body[:MARGIN]
+    ):
+        header.cells.insert(0, "")  # as R writes its row names
     return header, body
 
 
@@ -96,75 +109,16 @@ def _find_header(rows: list[Row]) -> int:
 
 def _find_end(rows: list[Row], start: int) -> int:
     """Return the position of the first footnote, or the number of rows."""
-    most_cells = max(1, min(3, rows[start].filled // 2))
+    most_cells = min(FOOTNOTE_CELLS, rows[start].filled // 2)
     end = len(rows)
     for i in range(len(rows) - 1, start + 1, -1):
         row = rows[i]
         if row.filled > most_cells or any(map(is_number, row.cells)):
             break
-        # Without a gap or a cue, it may be a country for which nothing is known.
+        # With no empty row or cue, it may be a country for which nothing is known.
         if row.number > rows[i - 1].number + 1 or FOOTNOTE.match(str(row.cells[0])):
             end = i
     return end
-
-
-def _second_headers(
-    header: Row, body: list[Row], sure: bool
-) -> tuple[Row, list[Row], list[Row]]:
-    """Return the header, any rows of units, questions or codes, and the data."""
-    # Beyond the first few rows, a column of numbers or dates has nothing else in it.
-    sample = [row.cells for row in body[min(3, len(body) // 2) : MARGIN]]
-    columns = list(zip(*sample, strict=False))[: len(header.cells)]
-    numeric = [
-        j
-        for j, c in enumerate(columns)
-        if any(map(is_number, c)) and not any(map(is_word, c))
-    ]
-    first = columns[0] if columns else ()
-    keyed = len(set(first)) == len(first) > 5 and all(
-        DATE.fullmatch(str(cell)) for cell in first
-    )
-
-    def describes(row: Row) -> bool:
-        cells = [row.cells[j] for j in numeric if j < len(row.cells)]
-        label = str(row.cells[0])
-        counts = row.cells == [f"({j})" for j in range(1, len(row.cells) + 1)]
-        if counts or label.endswith(":") or (keyed and label.isalpha()):
-            return True
-        return (
-            any(map(is_word, cells))
-            and not any(is_number(c) for c in cells)
-            and len(cells) > 1
-        )
-
-    extra = list(takewhile(describes, body[: min(3, len(body) - 1)]))
-    data = body[len(extra) :]
-    if sure:
-        return header, extra, data
-    names = [header.cells[j] for j in numeric]
-    years = all(re.fullmatch(r"(1[89]|20)\d\d|", str(name)) for name in names)
-    if not years and not any(re.search(r"[^\W\d]", str(name)) for name in names):
-        raise InputError(
-            f"Row {header.number} holds numbers where the column names should be. Add "
-            f"a row of names, or use {advise(header_row=header.number)} if it has them."
-        )
-    if len(extra) == 1 and _could_name(extra[0]):
-        if not _could_name(header):  # the row above only groups the columns
-            return extra[0], [header], data
-        raise InputError(
-            f"Rows {header.number} and {extra[0].number} both look like column names. "
-            f"Use {advise(skip_rows=[extra[0].number])} to keep the first, or "
-            f"{advise(header_row=extra[0].number)} to keep the second."
-        )
-    return header, extra, data
-
-
-def _could_name(row: Row) -> bool:
-    """Names are all different, and not in brackets or questions. One may be missing."""
-    names = [
-        cell for cell in row.cells[1:] if is_word(cell) and str(cell)[-1] not in ")]?"
-    ]
-    return len(set(names)) == len(row.cells) - 1
 
 
 def _check_lengths(header: Row, body: list[Row], pad_rows: bool) -> None:
@@ -176,22 +130,26 @@ def _check_lengths(header: Row, body: list[Row], pad_rows: bool) -> None:
         r for r in body if len(r.cells) > longest or any(r.cells[len(header.cells) :])
     ]
     short = [] if pad_rows else [row for row in body if len(row.cells) < named]
-    if faulty := long or short:
-        mend = (
-            "A name may be lacking, or a cell may need quotation marks."
-            if long
-            else f"Use {advise(pad_rows=True)} if the last values are simply missing."
-        )
-        if len(faulty) <= min(20, len(body) / 2):
-            numbers = [row.number for row in faulty]
-            mend += f" To drop such rows, use {advise(skip_rows=numbers)}."
-        raise InputError(
-            f"Row {faulty[0].number} ends at column {len(faulty[0].cells)}, but the "
-            f"names in row {header.number} end at column {named}. {mend}"
-        )
+    if not (faulty := long or short):
+        return
+    seen = (
+        f"Row {faulty[0].number} ends at column {len(faulty[0].cells)}, but the names "
+        f"in row {header.number} end at column {named}."
+    )
+    remedies: dict[str, Settings] = {}
+    if long:
+        seen += " A name may be lacking, or a cell may need quotation marks."
+    else:
+        remedies["If the last values are simply missing"] = {"pad_rows": True}
+    if len(faulty) <= min(MOST_SKIPPED, len(body) / 2):
+        remedies["To drop such rows"] = {"skip_rows": [row.number for row in faulty]}
+    raise InputError(Question(seen, remedies))
 
 
-def _name_columns(header: Row, body: list[Row]) -> dict[str, Sequence[Cell]]:
+def _name_columns(
+    header: Row, body: list[Row], pad_rows: bool
+) -> dict[str, Sequence[Cell]]:
+    _check_lengths(header, body, pad_rows)
     for row in body:
         row.cells.extend([""] * (len(header.cells) - len(row.cells)))
     transposed = zip(*(row.cells for row in body), strict=False)
@@ -199,11 +157,12 @@ def _name_columns(header: Row, body: list[Row]) -> dict[str, Sequence[Cell]]:
     for j, (title, cells) in enumerate(zip(header.cells, transposed, strict=False)):
         if title == "" and cells.count("") == len(cells):
             continue
-        name = " ".join(str(title).split()) or f"Unnamed: {j}"
+        name = as_name(title) or f"Unnamed: {j}"
         if name in columns:
             raise InputError(
                 f"More than one column in row {header.number} is named {name!r}. "
                 "Rename one in the file."
             )
         columns[name] = cells
+    check_size(len(body), len(columns))
     return columns

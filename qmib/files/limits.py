@@ -1,4 +1,4 @@
-"""How large a table may be."""
+"""How large a table may be, for a report to fit in a laptop's time and memory."""
 
 from qmib.messages.errors import InputError
 
@@ -7,6 +7,7 @@ MAX_ROWS = 100_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 10_000_000
 MAX_PREDICTORS = 2_000
+MARGIN = 100  # rows, which hold any titles and names, and enough data to judge them by
 
 
 def check_size(rows: int, columns: int, spare_rows: int = 0) -> None:

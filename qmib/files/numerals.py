@@ -1,11 +1,10 @@
-"""Read numbers as people write them: 1.234,5, (3.5), 12%, EUR 141 or 6.02 bu."""
+"""Read numbers as people write them: 1.234,5, (3.5), 12%, EUR 141 or 1:23:45."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
 from functools import lru_cache
-from statistics import median
 from typing import NamedTuple
+
+import pandas as pd
 
 BREAK = "\0"  # joins cells, as none holds it
 SPACERS = " \u202f'’"
@@ -14,15 +13,12 @@ CURRENCY = (
     r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₦₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK"
     r"|PLN|CZK|HUF|BRL|MXN|ZAR|KRW|RUB|TRY|HKD|SGD|Rs\.?|kr\.?)"
 )
-SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
-SCALES |= {"B": 1e9, "bn": 1e9, "billion": 1e9}
-FLAGS = re.compile(r" [bcdefnprsuz]{1,3}|\s?[*†]+| ?[(\[][a-zA-Z]{1,3}[)\]]")
 # Full-width forms, and the typeset minus.
 PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     0x2212: 45,
     0x2013: 45,
 }
-ALIKE = 20  # numbers in one unit seldom differ in typical size by more than this factor
+DURATION = re.compile(r"-?(?:\d{1,4} days?,? )?\d{1,5}:\d\d:\d\d(?:[.,]\d+)?", re.A)
 MISSING = re.compile(
     r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
     r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/[09]|[A-Z]+)[!?]"
@@ -44,7 +40,7 @@ def _pattern(decimal: str) -> re.Pattern[str]:
         rf"(?P<late_sign>-|\((?=.*\)$))?(?P<digits>{digits}|[iI]nf(?:inity)?)(?:[.,]-)?"
         r"(?P<tail>-| ?(?:[%‰°$€£¥*†]|[^\W\d_])"
         r"(?:[%°$€£¥*†/²³. ]|[^\W\d_]|(?<=m)\d){0,11}"
-        r"| ?[(\[][a-zA-Z]{1,3}[)\]])?(?(open)\))(?(late_sign)\)?)"
+        r"| ?[(\[][a-zA-Z]{1,3}[)\]]| / \d+)?(?(open)\))(?(late_sign)\)?)"
     )
 
 
@@ -60,7 +56,14 @@ class Numeral(NamedTuple):
     tail: str = ""
 
 
+class Percent(float):
+    """A workbook's number that is shown as a percentage, on the scale 0 to 100."""
+
+
 def parse(cell: str, decimal: str) -> Numeral | None:
+    if DURATION.fullmatch(cell):
+        duration = pd.Timedelta(re.sub(r",(?=\d)", ".", cell))
+        return Numeral(duration.total_seconds(), tail="seconds")
     found = PATTERNS[decimal].fullmatch(
         cell if cell.isascii() else cell.translate(PLAIN)
     )
@@ -88,45 +91,3 @@ def shapes_of(joined: str) -> list[str]:
 def readings(shape: str) -> dict[str, Numeral]:
     """Return the number in a shape under each decimal mark that gives one."""
     return {mark: found for mark in ".," if (found := parse(shape, mark))}
-
-
-def unit_of(numerals: Collection[Numeral]) -> tuple[str, dict[tuple[str, str], float]]:
-    """Return a column's unit, and the scale of each pair of marks that fits it.
-
-    A column may have one currency and one unit. Flags mean nothing, but only where
-    other cells have none: 5 p and 3 cm are not both flagged. A zero needs no unit.
-    """
-    sizes: dict[tuple[str, str], list[float]] = {}
-    for each in numerals:
-        sizes.setdefault((each.currency, each.tail), []).append(abs(each.value))
-    bare = [
-        size for (_, tail), own in sizes.items() if not tail for size in own if size
-    ]
-    scaled = any(tail.strip() in SCALES for _, tail in sizes)
-    scales = SCALES | ({"m": 1e6} if scaled else {})
-    units: dict[tuple[str, str], tuple[str, float]] = {}
-    named: Counter[str] = Counter()
-    for (currency, tail), own in sizes.items():
-        flagged = bare and FLAGS.fullmatch(tail)
-        rest = "" if flagged else tail.strip()
-        scale = scales.get(rest, 1)
-        unit = currency + (rest if scale == 1 else "")
-        if unit == currency or _are_alike(own, bare):
-            units[currency, tail] = unit, scale
-            named[unit] += len(own) * bool(unit)
-    usual = max(named, key=named.__getitem__, default="")
-    # A letter on a few cells, as in house number 12A, is not a unit. Beside a scale,
-    # it may be another scale.
-    is_rare = named[usual] <= len(bare)
-    if not re.fullmatch(CURRENCY, usual) and usual.isalpha() and (scaled or is_rare):
-        usual = ""
-    return usual, {
-        marks: scale for marks, (unit, scale) in units.items() if unit in ("", usual)
-    }
-
-
-def _are_alike(marked: list[float], bare: list[float]) -> bool:
-    """12% beside 0.15, or 1.5m beside 900000, is not in the same unit."""
-    if not (bare and median(marked)):
-        return True
-    return 1 / ALIKE < median(marked) / median(bare) < ALIKE

@@ -1,21 +1,32 @@
 """Read a table from a file as people save it, and refuse to guess."""
 
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from qmib.checks import as_list
-from qmib.files import formats
-from qmib.files.cells import Reading, make_table
-from qmib.files.layout import find_columns
+from qmib.checks import as_list, check_count
+from qmib.files import formats, workbooks
+from qmib.files.cells import Cell, blanked, make_table
+from qmib.files.headers import Row
+from qmib.files.layout import find_columns, find_new_columns
+from qmib.files.notation import Notation
+from qmib.files.numerals import MISSING
 from qmib.files.source import Source, fingerprint
 from qmib.files.stata_spss import read_labelled
 from qmib.files.totals import drop_totals
-from qmib.messages.advice import advising
-from qmib.messages.errors import InputError
+from qmib.files.value_labels import apply_value_labels, labelled
+from qmib.messages.advice import Settings, advising
+from qmib.messages.errors import InputError, Question, asking_once, readers_files
+from qmib.messages.phrases import joined
+
+UNSEPARATED = Question(
+    "Cannot tell what separates the columns.",
+    {"If it is a space": {"sep": " "}, "If there is only one column": {"sep": "\t"}},
+)
 
 
 def read_table(
@@ -35,94 +46,142 @@ def read_table(
     """Read a CSV, TSV, Excel, Stata or SPSS file into a DataFrame.
 
     Titles, footnotes, totals and rows of units are dropped, and so are the units in a
-    cell. Most files need only ``path``. When one can be read in two ways, the error
-    names the argument that settles it.
+    cell. Most files need only ``path``. When one can be read in two ways, one error
+    lists every question, with the arguments that settle it.
 
     Args:
         path: The file.
         sheet: The name of the Excel sheet, if several hold data.
         sep: The character between the columns of a text file.
         decimal: ``"."`` for numbers like 1,234.5 or ``","`` for 1.234,5.
-        encoding: The encoding of a text file that is not UTF-8, UTF-16 or
-            Windows-1252.
+        encoding: The encoding of a file that is not UTF-8, UTF-16 or Windows-1252.
         header_row: The row with the column names, counted from 1 as in the file.
         skip_rows: Rows of a text file or sheet to ignore, counted in the same way.
         missing: Further marks for a missing value, such as ``["-", "-99"]``.
         pad_rows: Whether rows that stop short end in missing values.
         value_labels: Whether to read Stata's and SPSS's labels in place of their codes.
-        totals: Whether to look for rows that only summarise the others.
+        totals: Whether to look for rows that may only summarise or code the others.
 
     Returns:
         The table, with columns of numbers, truth values or text. Dates are text.
 
     Raises:
-        FileNotFoundError: If there is no such file.
-        ValueError: If the file is empty, damaged, ambiguous or too large.
+        InputError: If the file is absent, empty, damaged, ambiguous or too large.
+
+    Examples:
+        >>> import qmib
+        >>> table = qmib.read_table(qmib.fixture_path())
+        >>> table.shape
+        (72, 32)
     """
     options = {name: value for name, value in locals().items() if name != "path"}
-    options |= {"skip_rows": as_list(skip_rows), "missing": as_list(missing)}
-    return read_with_cells(path, options)[0]
+    options["skip_rows"] = as_list(skip_rows)
+    options["missing"] = [str(formats.as_cell(mark)) for mark in as_list(missing)]
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if sep not in (None, "tab", r"\t") and not re.fullmatch(r'[^"\r\n\d]', str(sep)):
+        raise InputError(f"sep must be one character, or 'tab', not {sep!r}.")
+    for row in options["skip_rows"]:
+        check_count("Each of skip_rows", row)
+    return asking_once(partial(_read, path), options)
+
+
+def _read(path: str | os.PathLike[str], options: Settings) -> pd.DataFrame:
+    marks, decimal = options["missing"], options["decimal"]
+    left_out: list[str] = []
+    notes: list[str] = []
+    descriptions: list[Row] = []
+    with readers_files():
+        file = formats.check_file(path)
+        if file.suffix.lower() in formats.LABELLED:
+            stored = read_labelled(file, options["encoding"])
+            count = len(next(iter(stored.cells.values())))
+            read = make_table(stored.cells, range(1, count + 1), marks, decimal)
+            if options["value_labels"]:
+                apply_value_labels(read, stored)
+            table, labels = read.table, stored.labels
+        else:
+            rows, sep, left_out, notes = _rows(file, options)
+            if sep == "":
+                raise InputError(UNSEPARATED)
+            cells, numbers, descriptions = find_columns(rows, options)
+            if skipped := options["skip_rows"]:
+                which = f"row{'s' * (len(skipped) > 1)} {joined(skipped)}"
+                left_out.append(f"As asked, the file was read without {which}.")
+            left_out += [
+                f"Row {row.number} describes the columns, and was dropped."
+                for row in descriptions
+            ]
+            read = make_table(cells, numbers, marks, decimal, semicolons=sep == ";")
+            table, labels = read.table, {}
+            if options["totals"]:
+                table, on_totals = drop_totals(table, numbers)
+                left_out += on_totals
+    table = table.reset_index(drop=True)
+    Source(
+        path=os.fspath(path),
+        options=options,
+        file=str(file.absolute()),
+        notes=left_out + notes + read.notes,
+        left_out=left_out,
+        labels=labels,
+        notations=read.notations,
+        fingerprint=fingerprint(table),
+        descriptions=[row.cells for row in descriptions],
+    ).attach(table)
+    return table
+
+
+def _rows(
+    file: Path, options: Settings, known: Collection[str] = ()
+) -> tuple[Iterable[Row], str | None, list[str], list[str]]:
+    """Return the rows, any separator, notes on what was left out, and other notes."""
+    if file.suffix.lower() in formats.WORKBOOKS:
+        rows, *notes = workbooks.sheet_rows(file, options["sheet"], options["missing"])
+        return rows, None, notes[0], notes[1]
+    text = formats.decode(file, options["encoding"])
+    sep = "\t" if options["sep"] in ("tab", r"\t") else options["sep"]
+    sep = formats.separator(text, known, sep) if known or not sep else sep
+    return formats.text_rows(text, sep or "\t"), sep, [], []
 
 
 def read_new_rows(path: str | os.PathLike[str], fitted: Source | None) -> pd.DataFrame:
-    """Return a file's cells as it wrote them, for the fitted table's notations to read."""
-    options = read_table.__kwdefaults__ or {}
-    if fitted:
-        options = options | {
-            k: fitted.options[k]
-            for k in ("missing", "encoding", "decimal", "value_labels")
-        }
-    with advising("", list(options)):
-        _, read = read_with_cells(path, options | {"totals": False})
-    return pd.DataFrame(dict(read.cells), dtype=object)
+    """Return a file's cells as it wrote them, for the fitted table's notations to read.
 
-
-def read_with_cells(
-    path: str | os.PathLike[str], options: dict[str, Any]
-) -> tuple[pd.DataFrame, Reading]:
-    """Return the table, and a function that gives a column as the file wrote it."""
-    file = Path(path).expanduser()
-    formats.check_file(file)
-    decimal, sep = options["decimal"], options["sep"]
-    if decimal not in (None, ".", ","):
-        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
-    sep = "\t" if sep in ("tab", r"\t") else sep
-    if sep is not None and (not isinstance(sep, str) or len(sep) != 1):
-        raise InputError(f"sep must be one character, or 'tab', not {sep!r}.")
-    marks = {str(mark).strip() for mark in as_list(options["missing"])}
-
-    labels: dict[str, str] = {}
-    with advising(**options):
+    Nothing is inferred from the cells: the ``fitted`` table's names show where the
+    header is, and its marks and value labels are applied. A missing value is None.
+    """
+    options = dict(fitted.options if fitted else read_table.__kwdefaults__ or {})
+    notations = fitted.notations if fitted else {}
+    value_labels: Mapping[str, Mapping[str, str]] = {}
+    with advising("", list(options)), readers_files():  # no setting reaches this file
+        file = formats.check_file(path)
         if file.suffix.lower() in formats.LABELLED:
-            read, labels = read_labelled(file, marks, decimal, options["value_labels"])
+            cells, _, value_labels = read_labelled(file, options["encoding"])
         else:
-            if file.suffix.lower() in formats.WORKBOOKS:
-                rows = formats.sheet_rows(file, options["sheet"])
-            else:
-                text = formats.decode(file, options["encoding"])
-                rows = formats.text_rows(text, sep := sep or formats.separator(text))
-            cells, numbers, on_layout = find_columns(
-                rows,
-                options["header_row"],
-                set(as_list(options["skip_rows"])),
+            is_workbook = file.suffix.lower() in formats.WORKBOOKS
+            if is_workbook and options["sheet"] not in workbooks.sheet_names(file):
+                options["sheet"] = None
+            cells = find_new_columns(
+                _rows(file, options, notations)[0],
+                notations,
+                fitted.descriptions if fitted else (),
                 options["pad_rows"],
             )
-            read = make_table(cells, numbers, marks, decimal, sep == ";")
-            kept, on_totals = (
-                drop_totals(read.table, numbers)
-                if options["totals"]
-                else (read.table, [])
-            )
-            read = read._replace(table=kept, notes=on_layout + on_totals + read.notes)
-    table = read.table.reset_index(drop=True)
-    Source(
-        os.fspath(path),
-        options,
-        str(file.absolute()),
-        read.notes,
-        [],
-        labels,
-        read.notations,
-        fingerprint(table),
-    ).attach(table)
-    return table, read
+    columns = {
+        name: _as_fitted(own, value_labels.get(name, {}), notations.get(name))
+        for name, own in cells.items()
+    }
+    return pd.DataFrame(columns, dtype=object)
+
+
+def _as_fitted(
+    cells: Sequence[Cell], names: Mapping[str, str], fitted: Notation | None
+) -> list[Cell | None]:
+    """Apply the value labels and the marks for missing values of the fitted column."""
+    if fitted is None:
+        return [None if cell == "" else cell for cell in labelled(cells, names)]
+    cells = blanked(cells, fitted.missing)
+    if fitted.value_labels:  # another file may give the same labels other codes
+        cells = blanked(labelled(cells, names or fitted.value_labels), fitted.missing)
+    return [None if MISSING.fullmatch(str(cell)) else cell for cell in cells]

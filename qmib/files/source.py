@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -20,6 +21,7 @@ class Source(NamedTuple):
         labels: Stata's or SPSS's description of each variable.
         notations: How each column was written.
         fingerprint: Shows whether the table has been changed since.
+        descriptions: The rows of units or codes that stood beneath the names.
     """
 
     path: str
@@ -30,6 +32,7 @@ class Source(NamedTuple):
     labels: dict[str, str]
     notations: dict[str, Notation]
     fingerprint: int
+    descriptions: Sequence[Sequence[Any]] = ()
 
     def attach(self, table: pd.DataFrame) -> None:
         # One string, as pandas copies attrs deeply at every step.
@@ -39,14 +42,23 @@ class Source(NamedTuple):
 def source_of(table: pd.DataFrame) -> Source | None:
     """Return what reading recorded. Its ``path`` is blank if the table has changed."""
     try:
-        source = Source(**json.loads(table.attrs["source"]))
+        stored = json.loads(table.attrs["source"])
+        source = Source(**stored)
     except (KeyError, TypeError, ValueError):  # not from read_table
         return None
-    notations = {name: Notation(*each) for name, each in source.notations.items()}
-    path = source.path if source.fingerprint == fingerprint(table) else ""
-    return source._replace(path=path, notations=notations)
+    notations = {
+        name: Notation(*(tuple(f) if isinstance(f, list) else f for f in fields))
+        for name, fields in stored["notations"].items()
+    }
+    try:
+        is_unchanged = source.fingerprint == fingerprint(table)
+    except (TypeError, ValueError):  # such cells as lists, which no file gives
+        is_unchanged = False
+    return source._replace(
+        path=source.path if is_unchanged else "", notations=notations
+    )
 
 
 def fingerprint(table: pd.DataFrame) -> int:
-    rows = int(pd.util.hash_pandas_object(table, index=False).to_numpy().sum())
-    return rows + zlib.crc32(repr(list(table)).encode())
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return zlib.crc32(rows.tobytes() + repr(list(table)).encode())

@@ -1,77 +1,120 @@
-"""Stata and SPSS files, whose columns carry labels and codes for missing values."""
+"""Get the cells out of a Stata or SPSS file, with its dates and labels."""
 
+import datetime
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyreadstat
+from bs4 import UnicodeDammit
 
-from qmib.files import limits
-from qmib.files.cells import Reading, is_number, make_table
-from qmib.files.formats import LABELLED, as_cell
-from qmib.messages.errors import InputError
-from qmib.messages.phrases import listed
+from qmib.files.cells import Cell
+from qmib.files.formats import ENCODINGS, LABELLED, as_cell
+from qmib.files.limits import check_size
+from qmib.messages.errors import InputError, Question
 
-NO_ANSWER = re.compile(
-    r".*(refus(ed|al|e\b)|missing|n.?t know|no (answer|resp)"
-    r"|not (applic|asked|stated))|dk$|n/?a$",
-    re.IGNORECASE,
-)
+STATA_START = datetime.datetime(1960, 1, 1)
+SPSS_START = datetime.datetime(1582, 10, 14)
+SPSS_DATES = ("DATE", "ADATE", "EDATE", "JDATE", "SDATE", "WKYR", "DATETIME", "YMDHMS")
+# The part of a format that says what its numbers count. Stata's %td was once %d.
+FORMAT = re.compile(r"%-?(?:t([cCdwmqh])|(d))|([A-Z]+)")
 
 
-def read_labelled(
-    file: Path, missing: Collection[str], decimal: str | None, value_labels: bool
-) -> tuple[Reading, dict[str, str]]:
-    """Return the table and the variables' labels."""
-    read: Any = (
-        pyreadstat.read_dta if file.suffix.lower() == ".dta" else pyreadstat.read_sav
-    )
+class Labelled(NamedTuple):
+    """For each column: its cells, its description, and the labels of its codes."""
+
+    cells: dict[str, Sequence[Cell]]
+    labels: dict[str, str]
+    value_labels: dict[str, dict[str, str]]
+
+
+def read_labelled(file: Path, encoding: str | None) -> Labelled:
+    kind = LABELLED[file.suffix.lower()]
+    read: Any = pyreadstat.read_dta if kind == "Stata" else pyreadstat.read_sav
+    with file.open("rb") as stream:  # before Stata 14, a file had no stated encoding
+        is_unicode = re.search(rb"<release>(11[89]|12)", stream.read(40))
+    as_bytes = kind == "Stata" and not is_unicode and encoding is None
+    settings = {
+        "encoding": "latin1" if as_bytes else encoding,
+        "disable_datetime_conversion": True,  # it knows few formats, and mistakes some
+    }
+
+    def cell(value: Any) -> Cell:
+        if (
+            as_bytes
+            and isinstance(value, str)
+            and "\x7f" < max(value, default="") <= "ÿ"
+        ):
+            value = UnicodeDammit(value.encode("latin1"), ENCODINGS).unicode_markup
+        return as_cell(value)
+
     try:
-        about = read(str(file), metadataonly=True)[1]
-        limits.check_size(about.number_rows or 0, about.number_columns)
-        stored = read(str(file))[0]
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        kind = LABELLED[file.suffix.lower()]
-        raise InputError(
-            f"{file.name} is damaged, or not a file from {kind}: {error}"
-        ) from error
+        about = read(str(file), metadataonly=True, **settings)[1]
+        check_size(about.number_rows or 0, about.number_columns)
+        stored, about = read(str(file), **settings)
+    except InputError:
+        raise
+    except Exception as error:  # bad bytes can make the library raise anything
+        seen = f"{file.name} is damaged, or not a file from {kind}: {error}."
+        remedies = {"If its letters are at fault": {"encoding": "latin1"}}
+        is_letters = "encoding" in str(error) and settings["encoding"] != "latin1"
+        raise InputError(Question(seen, remedies if is_letters else {})) from error
     if stored.empty:
         raise InputError(f"{file.name} is empty.")
-    for name in stored.select_dtypes("float"):
-        if about.readstat_variable_types[name] == "float":
-            # By way of text, Stata's short 0.1 stays 0.1 and not 0.10000000149.
-            stored[name] = stored[name].to_numpy("float32").astype(str).astype(float)
-    cells = {
-        name: [as_cell(value) for value in stored[name].tolist()] for name in stored
-    }
-    reading = make_table(cells, range(1, len(stored) + 1), missing, decimal)
-    table, notes = reading.table, reading.notes
 
-    for name, names in about.variable_value_labels.items() if value_labels else ():
-        column = stored[name].where(table[name].notna())
-        unanswered = [
-            code
-            for code in names
-            if NO_ANSWER.match(names[code]) and (column == code).any()
-        ]
-        if column.dropna().isin(list(names)).all() and len(names) > len(unanswered):
-            words = column.map(names).mask(lambda words: words.isin(missing))
-            # Labels such as 10 and 20 must not be taken for amounts.
-            table[name] = (
-                words
-                if not any(map(is_number, names.values()))
-                else words.astype("category")
-            )
-        elif unanswered:  # a scale, with labels on its ends and its missing codes
-            table[name] = table[name].mask(column.isin(unanswered))
-            notes.append(
-                f"In {name!r}, {listed(names[c] for c in unanswered)} counted as "
-                "missing."
-            )
-    labels = {
-        name: text.strip()
-        for name, text in about.column_names_to_labels.items()
-        if text
-    }
-    return reading, labels
+    found = Labelled({}, {}, {})
+    for stored_name, column in stored.items():
+        name = str(cell(stored_name))
+        if about.readstat_variable_types[stored_name] == "float":
+            # By way of text, Stata's short 0.1 stays 0.1 and not 0.10000000149.
+            column = column.to_numpy("float32").astype(str).astype(float)
+        cells = list(map(cell, column.tolist()))
+        if shown := FORMAT.match(about.original_variable_types[stored_name] or ""):
+            cells = [_as_shown(each, shown[shown.lastindex or 0]) for each in cells]
+        found.cells[name] = cells
+        if label := about.column_names_to_labels[stored_name]:
+            found.labels[name] = str(cell(label))
+        if names := about.variable_value_labels.get(stored_name):
+            found.value_labels[name] = {
+                str(cell(code)): str(cell(text)) for code, text in names.items()
+            }
+    return found
+
+
+def _as_shown(count: Cell, unit: str) -> Cell:
+    """Write a date, period or duration as text. A year, like any number, stays one."""
+    if isinstance(count, str):
+        return count
+    try:
+        return as_cell(_stata_time(count, unit) or _spss_time(count, unit) or count)
+    except (OverflowError, ValueError):  # beyond the calendar
+        return count
+
+
+def _stata_time(count: float, unit: str) -> object:
+    """Stata counts milliseconds, days, weeks, months, quarters or half-years."""
+    if unit in ("c", "C"):  # C also counts leap seconds, which are ignored here
+        return STATA_START + datetime.timedelta(milliseconds=count)
+    if unit == "d":
+        return STATA_START + datetime.timedelta(days=count // 1)
+    if per_year := {"w": 52, "m": 12, "q": 4, "h": 2}.get(unit):
+        years, part = divmod(int(count), per_year)
+        start = STATA_START.replace(year=STATA_START.year + years)
+        if unit == "w":  # each year's first week starts on 1 January
+            return start + datetime.timedelta(weeks=part)
+        if unit == "q":
+            return f"{start.year}Q{part + 1}"
+        return f"{start.year}-{part * 12 // per_year + 1:02}"
+    return None
+
+
+def _spss_time(seconds: float, unit: str) -> object:
+    if unit in ("TIME", "DTIME", "MTIME"):
+        return str(datetime.timedelta(seconds=seconds))
+    if unit not in (*SPSS_DATES, "MOYR", "QYR"):
+        return None
+    moment = SPSS_START + datetime.timedelta(seconds=seconds)
+    if unit == "QYR":
+        return f"{moment.year}Q{(moment.month + 2) // 3}"
+    return f"{moment:%Y-%m}" if unit == "MOYR" else moment

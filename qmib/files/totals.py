@@ -8,9 +8,9 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.files.cells import FEW_LEVELS
-from qmib.messages.advice import advise
-from qmib.messages.errors import InputError
+from qmib.messages.errors import InputError, Question
 
+# These words only prompt a question. It takes arithmetic to drop a row unasked.
 SUMMARY = re.compile(
     r"(((grand|sub)[- ]?)?totals?( \(.*\)| (for|of|all) .*)?|.* (sub)?total|sum"
     r"|(.* )?(average|avg|mean|median)|overall|world|all( countries| firms| regions)?"
@@ -18,6 +18,11 @@ SUMMARY = re.compile(
     re.IGNORECASE,
 )
 LEAST_ROWS = 6  # with fewer, one row can be the sum of the rest by chance
+ROUNDING = 0.001  # the share by which a total may differ from its rounded parts
+AT_THE_MEAN = 0.01  # standard deviations, within which under 1% of real cells lie
+SUSPECT, PROVED = 0.01, 0.0001  # chances of a coincidence, below which to ask and drop
+LEAST_SHARE = 1 / 3  # of the columns must add up: rates and years do not
+MOST_TOTALS = 1 / 4  # of the rows; a commoner word is one level of a category
 
 
 def drop_totals(
@@ -25,16 +30,23 @@ def drop_totals(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Drop a row that the arithmetic proves is a total, and ask about any other."""
     numbers = table.select_dtypes("number").to_numpy(dtype=float)
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
     labelled = _call_themselves_summaries(table, numbers)
-    proved = _sums_the_rest(numbers, labelled)
-    doubtful = (labelled | _holds_the_means(numbers)) & ~proved
+    chance = _chance_of_sums(numbers)
+    proved = chance < PROVED
+    doubtful = (labelled | (chance < SUSPECT) | _holds_the_means(numbers)) & ~proved
     if places := [rows[i] for i in np.flatnonzero(doubtful).tolist()]:
         words = [c for c in table.iloc[doubtful.argmax()] if isinstance(c, str)]
         label = next(filter(SUMMARY.fullmatch, words), next(iter(words), None))
+        named = f", {label!r}," if label else ""
         raise InputError(
-            f"Row {places[0]}{f', {label!r},' if label else ''} seems to summarise "
-            f"others. Use {advise(skip_rows=places)} to drop every such row, or "
-            f"{advise(totals=False)} if all the rows are data."
+            Question(
+                f"Row {places[0]}{named} seems to summarise others.",
+                {
+                    "To drop every such row": {"skip_rows": places},
+                    "If all the rows are data": {"totals": False},
+                },
+            )
         )
     notes = [
         f"Row {rows[i]} is the total of the others, and was dropped."
@@ -54,7 +66,7 @@ def _call_themselves_summaries(table: pd.DataFrame, numbers: Array) -> Array:
         words += [w for w in counts.index if words and str(w).lower() in ("min", "max")]
         for word in words:
             marked = (column == word).to_numpy(dtype=bool)
-            is_total = "total" in word.lower() and counts[word] < len(table) / 4
+            is_total = "total" in word.lower() and marked.mean() < MOST_TOTALS
             if lists_things or is_total or _are_subtotals(numbers, marked):
                 labelled |= marked
     return labelled
@@ -65,28 +77,37 @@ def _are_subtotals(numbers: Array, marked: Array) -> bool:
     ends = np.flatnonzero(marked)
     running = np.nancumsum(np.where(marked[:, None], 0, numbers), axis=0)[ends]
     sums = np.diff(running, axis=0, prepend=0)
-    return bool((np.abs(numbers[ends] - sums) < 0.001 * np.abs(sums)).all(axis=0).any())
+    adds_up = np.abs(numbers[ends] - sums) < ROUNDING * np.abs(sums)
+    return bool(adds_up.all(axis=0).any())
 
 
-def _sums_the_rest(numbers: Array, labelled: Array) -> Array:
+def _chance_of_sums(numbers: Array) -> Array:
+    """Return, for each row, roughly the chance that it sums the rest by coincidence.
+
+    A cell could have been any of the steps up to the total: 10 among small counts is
+    one of ten, but 590.53 is one of thousands.
+    """
+    chance = np.full(len(numbers), float(len(numbers)))  # any row might have done so
+    chance[[0, -1]] = 2  # but totals are looked for at the ends first
     matches, tried = np.zeros(len(numbers)), 0
     for cells in numbers.T:
-        column = np.where(np.isfinite(cells), cells, 0)
-        if np.count_nonzero(column) >= LEAST_ROWS:
-            half = column.sum() / 2
-            matches += np.abs(column - half) < 0.001 * abs(half)
-            tried += 1
-    # Rates and years do not add up, so a share of the columns is enough.
-    needed = np.full(len(numbers), max(3, tried * 2 / 3))
-    needed[[0, -1]] = max(2, tried / 3)
-    return matches >= np.where(labelled, 1, needed)
+        column = np.nan_to_num(cells)
+        if np.count_nonzero(column) < LEAST_ROWS:
+            continue
+        total, tried = column.sum() / 2, tried + 1
+        error = np.abs(column - total)
+        if (fits := error < ROUNDING * abs(total)).any():
+            step = np.diff(np.unique([0, *column])).min()
+            chance[fits] *= np.maximum(error[fits], step) / abs(total)
+            matches += fits
+    return np.where(matches >= max(2, LEAST_SHARE * tried), chance, 1)
 
 
 def _holds_the_means(numbers: Array) -> Array:
     """Mark a first or last row whose numbers are all their columns' means."""
-    table = pd.DataFrame(numbers).replace([np.inf, -np.inf], np.nan)
+    table = pd.DataFrame(numbers)
     ends = table.iloc[[0, -1]]
     off = ((ends - table.mean()) / table.std()).abs()
     found = np.zeros(len(table), dtype=bool)
-    found[[0, -1]] = (off.max(axis=1) < 0.01) & (off.count(axis=1) > 1)
+    found[[0, -1]] = (off.max(axis=1) < AT_THE_MEAN) & (off.count(axis=1) > 1)
     return found & (len(table) > 2 * LEAST_ROWS)

@@ -1,18 +1,16 @@
 """Read a list, such as a roster or a sheet of answers, with every cell kept as text."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
-from warnings import catch_warnings
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import openpyxl
 
-from qmib.files import formats
-from qmib.files.layout import Row
+from qmib.files import formats, workbooks
+from qmib.files.headers import Row
 from qmib.messages.advice import advising
 from qmib.messages.errors import InputError
 
@@ -49,7 +47,7 @@ def check_bytes(size: int) -> None:
         raise InputError(f"It holds more than {MAX_BYTES // 10**6} MB, the limit.")
 
 
-def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterator[Row]]:
+def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterable[Row]]:
     if file.suffix.lower() in formats.TEXT_FILES:
         text = formats.decode(file, None)
         # The header gives the separator, since names and decimals may have commas.
@@ -60,26 +58,24 @@ def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterator[Row]]:
                 )
                 break
     elif file.suffix.lower() == ".xls":
-        yield formats.sheet_rows(file, None)
+        yield workbooks.sheet_rows(file, None)[0]
     else:
         yield from _workbook(file)
 
 
-def _workbook(file: Path) -> Iterator[Iterator[Row]]:
-    """Unlike the template's reader, openpyxl streams, and knows a cell's format."""
-    try:
-        with ZipFile(file) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()))
-        with catch_warnings(action="ignore"):  # about styles, which do not matter here
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    except (BadZipFile, KeyError) as error:
-        raise InputError(
-            f"{file.name} is damaged, locked or not a workbook."
-        ) from error
-    with closing(book):
-        for sheet in book.worksheets:
-            grid = sheet.iter_rows(max_row=MAX_ROWS + 1, max_col=MAX_COLUMNS)
-            yield (Row(n, list(map(_as_shown, row))) for n, row in enumerate(grid, 1))
+def _workbook(file: Path) -> list[list[Row]]:
+    """Unlike ``sheet_rows``, this reads every sheet, and keeps padded numbers."""
+    extent = {"max_row": MAX_ROWS + 1, "max_col": MAX_COLUMNS}
+    with workbooks.opening(file) as stream:
+        check_bytes(sum(member.file_size for member in ZipFile(stream).infolist()))
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        return [
+            [
+                Row(number, list(map(_as_shown, row)))
+                for number, row in enumerate(sheet.iter_rows(**extent), 1)
+            ]
+            for sheet in book.worksheets
+        ]
 
 
 def _as_shown(cell: Any) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from qmib.files.reading import read_with_cells
+from qmib.files.reading import read_new_rows, read_table
 from qmib.files.writing import inert_csv
 from qmib.messages.advice import advising
 from qmib.messages.errors import InputError
@@ -20,22 +20,16 @@ def predictions(analysis: Analysis, new_file: Path) -> bytes:
     options = DEFAULTS | (data.source.options if data.source else {})
     try:
         with advising("", LAYOUT):
-            table, read = read_with_cells(
-                new_file, options | {name: DEFAULTS[name] for name in LAYOUT}
-            )
+            own = {name: options[name] for name in read_table.__kwdefaults__ or ()}
+            own |= {name: DEFAULTS[name] for name in LAYOUT} | {"totals": False}
+            table = read_table(new_file, **own)
+            written = read_new_rows(new_file, data.source)
             predicted = analysis.predict(table)
     except ValueError as error:
         raise InputError(f"In {new_file.name}: {error}") from error
 
     others = [name for name in table if name not in (*data.terms, data.y.name)]
-    result = pd.DataFrame(
-        {
-            name: pd.Series(
-                [read.cells[name][i] for i in read.table.index], dtype=object
-            )
-            for name in others
-        }
-    )
+    result = written[others]
     if result.columns.empty:
         result = pd.DataFrame({"row": table.index + 1})
     heading = f"predicted {data.y.name}"
