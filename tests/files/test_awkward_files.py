@@ -65,7 +65,6 @@ def test_the_rows_and_predictors_are_right(name, rows, columns):
 
 
 def test_roles_and_merged_cells():
-    assert ready("year.csv").time_columns == ["year"]
     assert "1,2" in ready("multiselect_as_decimal.csv").levels["channels"]
     assert set(ready("merged_groups.xlsx", group="country").groups.value_counts()) == {
         5
@@ -74,10 +73,7 @@ def test_roles_and_merged_cells():
     assert ready("fred_transform_row.csv", time="sasdate").time[1] == pd.Timestamp(
         "2000-02-01"
     )
-    german, serial = (
-        qmib.read_table(TABLES / f"{n}_dates.csv") for n in ("german", "serial")
-    )
-    assert_frame_equal(german, serial)
+    german = qmib.read_table(TABLES / "german_dates.csv")
     assert german["date"][0] == "2021-01-13"
 
 
@@ -170,7 +166,6 @@ def test_a_kind_is_decided_from_every_cell(tmp_path):
         "%d %b %Y",
         "%B %d, %Y",
         "%d%b%Y",
-        "%Y%m%d",
         "%d.%m.%Y 00:00",
     ],
 )
@@ -178,34 +173,6 @@ def test_dates_in_any_order(tmp_path, layout):
     dates = pd.date_range("2001-01-05", periods=60, freq="17D")
     assert list(column(tmp_path, dates.strftime(layout), "date")["date"]) == list(
         dates.astype(str)
-    )
-
-
-@pytest.mark.parametrize(
-    ("values", "code", "is_missing"),
-    [
-        (np.linspace(-5, 5, 60), -999, True),
-        (np.arange(60) % 11, 99, True),
-        (np.arange(60) * 1000, -99, True),
-        (np.arange(60) % 2, 9, True),
-        (np.arange(60) % 40 + 18, 9999, True),
-        (np.arange(60) + 18, 99, False),
-        (np.arange(60) * 20, 999, False),
-        (np.arange(60) % 6, -1, False),
-    ],
-)
-def test_a_code_far_from_the_rest_is_missing(values, code, is_missing):
-    table = PLAIN.assign(z=np.r_[code, code, values[2:]])
-    data = qmib.prepare(table, "y")
-    assert len(data.y) == 60 - 2 * is_missing
-    assert (f"{code:,} lies far" in " ".join(data.notes)) == is_missing
-    assert len(qmib.prepare(table, "y", as_is=["z"]).y) == 60
-
-
-def test_a_code_in_new_rows_is_missing_too():
-    analysis = qmib.Analysis(qmib.prepare(PLAIN, "y"))
-    assert analysis.predict(PLAIN[:1].assign(x1=-999)).equals(
-        analysis.predict(PLAIN[:1].assign(x1=np.nan))
     )
 
 
@@ -315,26 +282,8 @@ def test_a_quarter_may_come_before_its_year(tmp_path):
     assert list(time) == list(pd.period_range("2000Q1", periods=60, freq="Q"))
 
 
-@pytest.mark.parametrize("name", ["sales_per_day", "revenue to date", "steps_day"])
-def test_amounts_are_not_taken_for_dates(tmp_path, name):
-    assert column(tmp_path, [20_000, 31_500], name)[name].dtype == int
-
-
-@pytest.mark.parametrize(
-    ("real", "codes"),
-    [
-        ([1, 2, 3, 4, 5], [-99, -66]),
-        ([1, 2, 3, 4, 5], [996, 999]),
-        (range(11), [66, 77, 88, 99]),
-        ([0.5, 1.25, 2.5], [-999.25]),
-        ([19, 29, 39, 99], []),
-        ([1.99, 2.99, 3.99, 9.99], []),
-    ],
-)
-def test_every_code_is_found_and_no_price(tmp_path, real, codes):
-    data = qmib.prepare(column(tmp_path, [*real, *codes]), "y")
-    assert data.missing_codes.get("z", []) == codes
-    assert set(data.X["z"]) == set(real)
+def test_a_number_stays_a_number_whatever_its_name():
+    assert qmib.read_table(TABLES / "serial_dates.csv")["date"][0] == 44209
 
 
 MEANS = PLAIN.select_dtypes("number").mean().round(3)

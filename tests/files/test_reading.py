@@ -104,7 +104,7 @@ def test_several_sheets_need_a_choice(tmp_path: Path) -> None:
     with pd.ExcelWriter(path) as book:
         EXPECTED.head(2).to_excel(book, sheet_name="Old", index=False)
         EXPECTED.to_excel(book, sheet_name="New", index=False)
-    with pytest.raises(ValueError, match="'Old', 'New'.*sheet="):
+    with pytest.raises(ValueError, match="'New' and 'Old'.*sheet="):
         read_table(path)
     with pytest.raises(ValueError, match="sheet must be one of"):
         read_table(path, sheet="Newer")
@@ -177,8 +177,8 @@ def test_a_last_row_with_only_a_name_is_data(tmp_path: Path) -> None:
         ("a.csv", b"x,x\n1,2\n", "named 'x'"),
         ("a.csv", b'x,z\n1,"open\n2,b\n', "Row 2.*quotation"),
         ("a.csv", b"PK\x03\x04\x00\x00\x00\x00\x81", "not text"),
-        ("a.xlsx", b"x,z\n1,2\n", "not an Excel"),
-        ("a.xls", b"<html></html>", "not an Excel"),
+        ("a.xlsx", b"x,z\n1,2\n", "not a workbook"),
+        ("a.xls", b"<html></html>", "not a workbook"),
         ("a.dta", b"x,z\n1,2\n", "not a file from Stata"),
         ("a.sav", b"x", "not a file from SPSS"),
         ("a.pdf", b"x", "Save it as CSV"),
