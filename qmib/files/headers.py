@@ -15,7 +15,7 @@ from qmib.messages.errors import InputError, Question
 
 MOST_DESCRIPTIONS = 3  # one more than Qualtrics and FRED-QD write
 LEAST_KEYS = 6  # fewer cells may all differ by chance
-UNLIKELY = 0.0001  # so that about one plain table in 10,000 is taken to have codes
+UNLIKELY = 0.001  # so that about one plain table in 1,000 is asked about
 YEAR = re.compile(r"(1[89]|20)\d\d")
 # What numbers a row: a date, a period such as 1959Q1 or 1959:01, or a whole number.
 KEY = re.compile(rf"{DATE.pattern}|\d+|\d{{4}}\D{{1,2}}\d\d?|[Qq]\d\D?\d{{4}}")
@@ -55,7 +55,10 @@ def split_header(
         if any(map(is_number, cells)) and not any(map(is_word, cells))
     }
     top = body[: min(MOST_DESCRIPTIONS, len(body) - 1)]
-    kinds = {row.number: _kind_of(row, columns[0], numeric) for row in top}
+    # A row is labelled in its column of dates, or else in the first.
+    dated = (j for j, c in enumerate(columns) if all(map(DATE.fullmatch, map(str, c))))
+    key = next(dated, 0)
+    kinds = {row.number: _kind_of(row, key, columns[key], numeric) for row in top}
     extra = list(takewhile(lambda row: kinds[row.number] != "data", top))
     if doubtful := [row.number for row in extra if kinds[row.number] == "doubtful"]:
         if ask:
@@ -98,7 +101,7 @@ def split_header(
 
 
 def _kind_of(
-    row: Row, keys: Sequence[Cell], numeric: dict[int, tuple[Cell, ...]]
+    row: Row, key: int, keys: Sequence[Cell], numeric: dict[int, tuple[Cell, ...]]
 ) -> str:
     """Say whether a row holds "words", "codes" or "data", or is "doubtful"."""
     own = {j: row.cells[j] for j in numeric if j < len(row.cells)}
@@ -108,16 +111,16 @@ def _kind_of(
     if not numbers and len(own) > 1 and any(map(is_word, own.values())):
         return "words"
 
-    label, others = str(row.cells[0]), [str(key) for key in keys]
+    label = str(row.cells[key]) if key < len(row.cells) else ""
+    others = list(map(str, keys))
     is_keyed = len(set(others)) >= LEAST_KEYS and all(map(KEY.fullmatch, others))
-    if 0 in numeric:  # a word or an empty cell among other numbers is a missing value
+    if key in numeric:  # a word or an empty cell among other numbers is a missing value
         is_keyed &= len(set(others)) == len(others) or all(map(YEAR.fullmatch, others))
     if is_keyed and KEY.fullmatch(label):
         return "data"
-    has_colon = label.endswith(":") and not any(key.endswith(":") for key in others)
-    is_labelled = is_word(label) and (
-        has_colon or is_keyed and not re.search(r"\d", label)
-    )
+    has_colon = label.endswith(":") and not any(each.endswith(":") for each in others)
+    is_undated = is_keyed and not re.search(r"\d", label)
+    is_labelled = is_word(label) and (has_colon or is_undated)
     if not numbers or not all(map(DIGIT.fullmatch, numbers.values())):
         return "doubtful" if is_labelled else "data"
     # Codes are single digits. How often would a row of these columns be so?

@@ -42,14 +42,10 @@ class Source(NamedTuple):
 def source_of(table: pd.DataFrame) -> Source | None:
     """Return what reading recorded. Its ``path`` is blank if the table has changed."""
     try:
-        stored = json.loads(table.attrs["source"])
-        source = Source(**stored)
+        source = Source(**json.loads(table.attrs["source"]))
     except (KeyError, TypeError, ValueError):  # not from read_table
         return None
-    notations = {
-        name: Notation(*(tuple(f) if isinstance(f, list) else f for f in fields))
-        for name, fields in stored["notations"].items()
-    }
+    notations = {name: _notation(each) for name, each in source.notations.items()}
     try:
         is_unchanged = source.fingerprint == fingerprint(table)
     except (TypeError, ValueError):  # such cells as lists, which no file gives
@@ -57,6 +53,11 @@ def source_of(table: pd.DataFrame) -> Source | None:
     return source._replace(
         path=source.path if is_unchanged else "", notations=notations
     )
+
+
+def _notation(fields: Sequence[Any]) -> Notation:
+    """JSON has turned the tuples into lists."""
+    return Notation._make(tuple(f) if isinstance(f, list) else f for f in fields)
 
 
 def fingerprint(table: pd.DataFrame) -> int:

@@ -159,6 +159,13 @@ def test_rows_of_codes_are_not_data(tmp_path, codes, keys):
     assert len(source_of(table).left_out) == len(codes)
 
 
+def test_the_label_of_the_codes_need_not_come_first(tmp_path):
+    text = (
+        pd.read_csv(TABLES / "fred_transform_row.csv").iloc[:, ::-1].to_csv(index=False)
+    )
+    assert read_table(text_file(tmp_path, text))["sasdate"][0] == "2000-01-01"
+
+
 def test_codes_above_named_rows_are_asked_about(tmp_path):
     path = text_file(tmp_path, HEADER, "tcode,5,5,2", *BODY)
     assert asked(path).remedy == {"skip_rows": [2]}

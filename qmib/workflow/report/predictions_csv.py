@@ -22,7 +22,7 @@ def predictions(analysis: Analysis, new_file: Path) -> bytes:
         with advising("", LAYOUT):
             own = {name: options[name] for name in read_table.__kwdefaults__ or ()}
             own |= {name: DEFAULTS[name] for name in LAYOUT} | {"totals": False}
-            table = read_table(new_file, **own)
+            table = read_table(new_file, **own)  # type: ignore[arg-type]
             written = read_new_rows(new_file, data.source)
             predicted = analysis.predict(table)
     except ValueError as error:
