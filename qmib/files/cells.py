@@ -33,7 +33,6 @@ FEW_LEVELS = 12
 PLAIN = {
     mark: re.compile(
         rf"[-+]?(?:0|0?[{mark}]9+|(?:0|9+)[{mark}]9*|9+)(?:[eE][-+]?[09]+)?"
-        r"|NA|NaN|nan|\.?"
     )
     for mark in ".,"
 }
@@ -175,13 +174,15 @@ class Column:
     def _numbers(self, decimal: str) -> pd.Series:
         self.notation = self.notation._replace(truth=False)
         all_text = len(self.text) == len(self.cells)
+        marks = self.every_shape.difference(self.shapes)
+        is_plain = all(map(PLAIN[decimal].fullmatch, self.shapes))
         if all_text and all(map(WHOLE.fullmatch, self.every_shape)):
             # Long identifiers would lose digits as floats.
             column = pd.Series(list(map(int, self.text)))
-        elif all_text and all(map(PLAIN[decimal].fullmatch, self.every_shape)):
+        elif all_text and is_plain and not WHOLE.search("".join(marks)):
             # This is only for speed. Brackets keep neighbouring missing values apart.
             text = f"<{self.joined.replace(BREAK, '><').replace(',', '.')}>"
-            for mark in self.every_shape.difference(self.shapes):
+            for mark in marks:
                 text = text.replace(f"<{mark}>", "<nan>")
             column = pd.Series(np.fromstring(text[1:-1], sep="><"))
         else:

@@ -194,6 +194,12 @@ def test_a_letter_is_no_scale_or_flag_without_evidence(tmp_path, forms, unread):
     assert unread in set(read_table(text_file(tmp_path, "z,x", *cells))["z"])
 
 
+@pytest.mark.parametrize("mark", ["..", ": c", "<NA>", "#DIV/0!", "n.a.", ""])
+def test_neighbouring_marks_are_all_missing(tmp_path, mark):
+    path = text_file(tmp_path, "x,z", *(f"1.5,{c}" for c in (mark, mark, 2.5, mark)))
+    np.testing.assert_array_equal(read_table(path)["z"], [np.nan, np.nan, 2.5, np.nan])
+
+
 def test_pence_are_not_pounds():
     assert list(read_table(TABLES / "pence.csv")["price"][:2]) == [3.19, "98 p"]
 
