@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -20,6 +21,7 @@ class Source(NamedTuple):
         labels: Stata's or SPSS's description of each variable.
         notations: How each column was written.
         fingerprint: Shows whether the table has been changed since.
+        descriptions: The rows of units or codes that stood beneath the names.
     """
 
     path: str
@@ -30,6 +32,7 @@ class Source(NamedTuple):
     labels: dict[str, str]
     notations: dict[str, Notation]
     fingerprint: int
+    descriptions: Sequence[Sequence[Any]] = ()
 
     def attach(self, table: pd.DataFrame) -> None:
         # One string, as pandas copies attrs deeply at every step.
@@ -42,11 +45,21 @@ def source_of(table: pd.DataFrame) -> Source | None:
         source = Source(**json.loads(table.attrs["source"]))
     except (KeyError, TypeError, ValueError):  # not from read_table
         return None
-    notations = {name: Notation(*each) for name, each in source.notations.items()}
-    path = source.path if source.fingerprint == fingerprint(table) else ""
-    return source._replace(path=path, notations=notations)
+    notations = {name: _notation(each) for name, each in source.notations.items()}
+    try:
+        is_unchanged = source.fingerprint == fingerprint(table)
+    except (TypeError, ValueError):  # such cells as lists, which no file gives
+        is_unchanged = False
+    return source._replace(
+        path=source.path if is_unchanged else "", notations=notations
+    )
+
+
+def _notation(fields: Sequence[Any]) -> Notation:
+    """JSON has turned the tuples into lists."""
+    return Notation._make(tuple(f) if isinstance(f, list) else f for f in fields)
 
 
 def fingerprint(table: pd.DataFrame) -> int:
-    rows = int(pd.util.hash_pandas_object(table, index=False).to_numpy().sum())
-    return rows + zlib.crc32(repr(list(table)).encode())
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return zlib.crc32(rows.tobytes() + repr(list(table)).encode())
