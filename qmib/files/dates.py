@@ -27,12 +27,6 @@ ENOUGH_DATES = 12  # with no more than a year of months, a pattern may be chance
 EVEN = 0.85  # the shortest month is 0.9 of the longest
 
 
-def date_readings(text: pd.Series, day_first: bool | None = None) -> list[pd.Series]:
-    """Return the dates under each format that fits every cell and is likely."""
-    likely = list(date_layouts(text, day_first).values())
-    return likely[:1] if likely and all(map(likely[0].equals, likely)) else likely
-
-
 def date_layouts(
     text: pd.Series, day_first: bool | None = None
 ) -> dict[str, pd.Series]:

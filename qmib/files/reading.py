@@ -68,8 +68,7 @@ def read_table(
     Raises:
         InputError: If the file is absent, empty, damaged, ambiguous or too large.
 
-    Examples:
-        >>> import qmib
+    Example:
         >>> table = qmib.read_table(qmib.fixture_path())
         >>> table.shape
         (72, 32)

@@ -92,6 +92,8 @@ def readers_files() -> Iterator[None]:
     """Within this block, a file that cannot be reached is the reader's to mend."""
     try:
         yield
+    except NoSuchFile:
+        raise
     except OSError as error:
         name = error.filename2 or error.filename or "the file"
         raise InputError(f"Cannot use {name}: {error.strerror or error}.") from error

@@ -7,10 +7,11 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array
+from qmib.files.dates import YEARS
 from qmib.methods.design import PERFECT, z_scores
 from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.preparing.times import DAY, YEARS
+from qmib.workflow.preparing.times import DAY
 
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
 LIKELY = 0.05  # the F-test's level for a term that costs one column
@@ -83,7 +84,7 @@ def _cycles(times: Array) -> list[int]:
     gap = float(np.median(np.diff(times)))
     if gap >= DAY * min(CYCLES) * (1 - SPACING):  # dates
         return [n for days, n in CYCLES.items() if abs(gap / DAY / days - 1) < SPACING]
-    if YEARS[0] <= times[0] and times[-1] <= YEARS[1]:
+    if YEARS.start <= times[0] and times[-1] < YEARS.stop:
         return [n for n in (4, 12) if abs(gap * n - 1) < SPACING]
     return [4, 7, 12]
 

@@ -1,7 +1,5 @@
 """Code new rows exactly as the fitted rows were coded, and predict them."""
 
-from collections.abc import Hashable
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
@@ -90,7 +88,7 @@ def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
         raise InputError(
             f"The new rows have more than one column named {listed(repeated)}."
         )
-    table = _with_units(table, used)
+    table = _with_units(table, data)
     X = data.encoder.transform(table, used).reindex(columns=data.X.columns)
     codes = np.zeros(n, dtype=int)
     if groups is not None:
@@ -104,15 +102,15 @@ def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 
 
-def _with_units(table: pd.DataFrame, names: list[Hashable]) -> pd.DataFrame:
-    """Put back the units that ``read_table`` took off, for the encoder to check."""
-    source = source_of(table)
-    table = table.copy(deep=False)
+def _with_units(table: pd.DataFrame, data: Prepared) -> pd.DataFrame:
+    """Put back any other unit that ``read_table`` took off, for the encoder to see."""
+    source, table = source_of(table), table.copy(deep=False)
     table.attrs = {}
-    for name in names:
-        notation = source.notations.get(str(name)) if source else None
-        if notation and notation.unit:
-            table[name] = as_levels(table[name]) + f" {notation.unit}"
+    for name, reader in data.encoder.readers.items():
+        own = source.notations.get(str(name)) if source and name in table else None
+        fitted = reader.notation.unit if reader.notation else None
+        if own and own.unit and fitted not in ("", own.unit):
+            table[name] = as_levels(table[name]) + f" {own.unit}"
     return table
 
 

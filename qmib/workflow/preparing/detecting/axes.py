@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.dates import dates_from_digits
+from qmib.files.dates import YEARS, dates_from_digits
 from qmib.messages.errors import InputError
-from qmib.workflow.preparing.times import YEARS, looks_dated, parts_of_a_year, times_in
+from qmib.workflow.preparing.times import looks_dated, parts_of_a_year, times_in
 from qmib.workflow.preparing.values import Columns
 
 EVEN = 0.6  # of the steps between its values are the usual one, as some are skipped
@@ -59,7 +59,7 @@ def find_axes(
 
 def _axis(names: list[Hashable], times: pd.Series) -> Axis:
     written = times.dtype.kind not in "iuf"
-    calendar = written or bool(YEARS[0] <= times.min() and times.max() <= YEARS[1])
+    calendar = written or bool(YEARS.start <= times.min() and times.max() < YEARS.stop)
     return Axis(names, times, times.factorize(sort=True)[0], written, calendar)
 
 
