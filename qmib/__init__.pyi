@@ -49,11 +49,11 @@ from .methods.validation import (
     cross_validate as cross_validate,
 )
 from .workflow.analysis import Analysis as Analysis
+from .workflow.file_to_report import report_from as report_from
 from .workflow.my_data_notebook import load_ipython_extension as load_ipython_extension
-from .workflow.preparing.prepare import prepare as prepare
+from .workflow.preparing.pipeline import prepare as prepare
 from .workflow.preparing.prepared import Prepared as Prepared
 from .workflow.report.report import Report as Report
-from .workflow.running import report_from as report_from
 from .worlds import World as World, draw_world as draw_world
 
 __version__: str

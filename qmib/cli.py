@@ -70,9 +70,9 @@ def add_report(commands: Any) -> None:
 
 
 def run_report(options: argparse.Namespace) -> str:
+    from qmib.workflow.file_to_report import make_report
+    from qmib.workflow.report.output_paths import check_targets
     from qmib.workflow.report.report import save  # slow, and --help needs none
-    from qmib.workflow.report.targets import check_targets
-    from qmib.workflow.running import make_report
 
     output, new = options.output.expanduser(), options.predict
     if options.predictions and not new:

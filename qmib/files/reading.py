@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from qmib.checks import as_list, check_count
-from qmib.files import formats, workbooks
-from qmib.files.cells import Cell, blanked, make_table
-from qmib.files.headers import Row
-from qmib.files.layout import find_columns, find_new_columns
-from qmib.files.notation import Notation
-from qmib.files.numerals import MISSING
+from qmib.files import file_types, workbooks
+from qmib.files.column_notation import Notation
+from qmib.files.column_types import Cell, blanked, make_table
+from qmib.files.header_rows import Row
+from qmib.files.missing_marks import MISSING
 from qmib.files.source import Source, fingerprint
 from qmib.files.stata_spss import read_labelled
+from qmib.files.table_edges import find_columns, find_new_columns
 from qmib.files.totals import drop_totals
 from qmib.files.value_labels import apply_value_labels, labelled
 from qmib.messages.advice import Settings, advising
@@ -75,7 +75,7 @@ def read_table(
     """
     options = {name: value for name, value in locals().items() if name != "path"}
     options["skip_rows"] = as_list(skip_rows)
-    options["missing"] = [str(formats.as_cell(mark)) for mark in as_list(missing)]
+    options["missing"] = [str(file_types.as_cell(mark)) for mark in as_list(missing)]
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
     if sep not in (None, "tab", r"\t") and not re.fullmatch(r'[^"\r\n\d]', str(sep)):
@@ -91,8 +91,8 @@ def _read(path: str | os.PathLike[str], options: Settings) -> pd.DataFrame:
     notes: list[str] = []
     descriptions: list[Row] = []
     with readers_files():
-        file = formats.check_file(path)
-        if file.suffix.lower() in formats.LABELLED:
+        file = file_types.check_file(path)
+        if file.suffix.lower() in file_types.LABELLED:
             stored = read_labelled(file, options["encoding"])
             count = len(next(iter(stored.cells.values())))
             read = make_table(stored.cells, range(1, count + 1), marks, decimal)
@@ -135,13 +135,13 @@ def _rows(
     file: Path, options: Settings, known: Collection[str] = ()
 ) -> tuple[Iterable[Row], str | None, list[str], list[str]]:
     """Return the rows, any separator, notes on what was left out, and other notes."""
-    if file.suffix.lower() in formats.WORKBOOKS:
+    if file.suffix.lower() in file_types.WORKBOOKS:
         rows, *notes = workbooks.sheet_rows(file, options["sheet"], options["missing"])
         return rows, None, notes[0], notes[1]
-    text = formats.decode(file, options["encoding"])
+    text = file_types.decode(file, options["encoding"])
     sep = "\t" if options["sep"] in ("tab", r"\t") else options["sep"]
-    sep = formats.separator(text, known, sep) if known or not sep else sep
-    return formats.text_rows(text, sep or "\t"), sep, [], []
+    sep = file_types.separator(text, known, sep) if known or not sep else sep
+    return file_types.text_rows(text, sep or "\t"), sep, [], []
 
 
 def read_new_rows(path: str | os.PathLike[str], fitted: Source | None) -> pd.DataFrame:
@@ -154,11 +154,11 @@ def read_new_rows(path: str | os.PathLike[str], fitted: Source | None) -> pd.Dat
     notations = fitted.notations if fitted else {}
     value_labels: Mapping[str, Mapping[str, str]] = {}
     with advising("", list(options)), readers_files():  # no setting reaches this file
-        file = formats.check_file(path)
-        if file.suffix.lower() in formats.LABELLED:
+        file = file_types.check_file(path)
+        if file.suffix.lower() in file_types.LABELLED:
             cells, _, value_labels = read_labelled(file, options["encoding"])
         else:
-            is_workbook = file.suffix.lower() in formats.WORKBOOKS
+            is_workbook = file.suffix.lower() in file_types.WORKBOOKS
             if is_workbook and options["sheet"] not in workbooks.sheet_names(file):
                 options["sheet"] = None
             cells = find_new_columns(

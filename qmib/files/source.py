@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from qmib.files.notation import Notation
+from qmib.files.column_notation import Notation
 
 
 class Source(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import pyreadstat
 from bs4 import UnicodeDammit
 
-from qmib.files.cells import Cell
-from qmib.files.formats import ENCODINGS, LABELLED, as_cell
+from qmib.files.column_types import Cell
+from qmib.files.file_types import ENCODINGS, LABELLED, as_cell
 from qmib.files.limits import check_size
 from qmib.messages.errors import InputError, Question
 

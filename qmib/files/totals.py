@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.cells import FEW_LEVELS
+from qmib.files.column_types import FEW_LEVELS
 from qmib.messages.errors import InputError, Question
 
 # These words only prompt a question. It takes arithmetic to drop a row unasked.

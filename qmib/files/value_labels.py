@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from qmib.files.cells import Cell, Reading, is_number
-from qmib.files.notation import codes_among
+from qmib.files.column_notation import codes_among
+from qmib.files.column_types import Cell, Reading, is_number
 from qmib.files.stata_spss import Labelled
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed

@@ -11,10 +11,10 @@ from warnings import catch_warnings
 import openpyxl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from qmib.files.formats import as_cell
-from qmib.files.headers import Row
+from qmib.files.file_types import as_cell
+from qmib.files.header_rows import Row
 from qmib.files.limits import MARGIN, check_size
-from qmib.files.numerals import Percent
+from qmib.files.number_formats import Percent
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 

@@ -4,7 +4,4 @@
 2. ``dependence`` says what kind of table it is, and so what is modelled.
 3. ``prediction``, ``shortlist`` and ``effect`` answer the questions of ``analysis``.
 4. ``report`` puts the answers into words and figures.
-
-``running`` takes all the ``steps`` with the reader's ``settings``, for the command and
-for ``my_data_notebook``.
 """

@@ -17,10 +17,10 @@ from qmib.data import fixture_path
 from qmib.documents.as_notebook import as_notebook
 from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError
+from qmib.workflow.file_to_report import report_from
+from qmib.workflow.repeat_command import DEFAULTS, command
 from qmib.workflow.report.report import Report
-from qmib.workflow.running import report_from
 from qmib.workflow.settings import SECTIONS, SETTINGS
-from qmib.workflow.steps import DEFAULTS, command
 
 INTRODUCTION = """\
 # A report on your own table

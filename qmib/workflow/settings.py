@@ -24,7 +24,9 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "time": Setting(str, "the column that orders the rows, or year+month"),
         "lags": Setting(int, "with a time, how many earlier periods to offer"),
         "fill_gaps": Setting(bool, "impute missing values, and keep their rows"),
-        "as_is": Setting(str, "columns to take as they are, with no question", True),
+        "as_is": Setting(
+            str, "columns that are no units, periods, codes or copies", True
+        ),
     },
     "The method": {
         "penalty": Setting(str, "lasso, ridge or elastic_net"),

@@ -6,8 +6,8 @@ import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
 
-from qmib.files.cells import read_column
-from qmib.files.notation import Notation
+from qmib.files.column_notation import Notation
+from qmib.files.column_types import read_column
 from qmib.files.reading import read_new_rows, read_table
 from qmib.files.source import source_of
 from qmib.messages.errors import InputError

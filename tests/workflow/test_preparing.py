@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from qmib.workflow.preparing.prepare import prepare
+from qmib.workflow.preparing.pipeline import prepare
 from tests.conftest import TABLES
 
 ROWS = 24

@@ -10,7 +10,7 @@ from typing import Any
 
 from qmib.course.coursework.sheets import read_lines
 from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, TREATMENT
-from qmib.files.numerals import parse
+from qmib.files.number_formats import parse
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import joined
 

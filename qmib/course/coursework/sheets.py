@@ -9,12 +9,12 @@ from zipfile import ZipFile
 
 import openpyxl
 
-from qmib.files import formats, workbooks
-from qmib.files.headers import Row
+from qmib.files import file_types, workbooks
+from qmib.files.header_rows import Row
 from qmib.messages.advice import advising
 from qmib.messages.errors import InputError
 
-ENDINGS = (*formats.TEXT_FILES, *formats.WORKBOOKS)
+ENDINGS = (*file_types.TEXT_FILES, *file_types.WORKBOOKS)
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000, 200
 Heading = Callable[[str], object]  # says whether a cell is the heading looked for
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
@@ -25,7 +25,7 @@ def read_lines(file: Path, is_heading: Heading) -> Lines:
     if file.suffix.lower() not in ENDINGS:
         raise InputError(f"{file.name} must be saved as CSV or for Excel.")
     check_bytes(file.stat().st_size)
-    formats.check_file(file)
+    file_types.check_file(file)
 
     def is_before(row: Row) -> bool:
         return not any(is_heading(str(cell)) for cell in row.cells)
@@ -48,12 +48,12 @@ def check_bytes(size: int) -> None:
 
 
 def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterable[Row]]:
-    if file.suffix.lower() in formats.TEXT_FILES:
-        text = formats.decode(file, None)
+    if file.suffix.lower() in file_types.TEXT_FILES:
+        text = file_types.decode(file, None)
         # The header gives the separator, since names and decimals may have commas.
         for line in text.splitlines():
             if any(is_heading(cell.strip('" ')) for cell in re.split("[,;\t|]", line)):
-                yield formats.text_rows(
+                yield file_types.text_rows(
                     text, next((s for s in "\t;|" if s in line), ",")
                 )
                 break
@@ -82,6 +82,6 @@ def _as_shown(cell: Any) -> str:
     """A format such as 00000 shows the number 42 as 00042."""
     if cell.value is None:
         return ""
-    text = str(formats.as_cell(cell.value))
+    text = str(file_types.as_cell(cell.value))
     padded = cell.data_type == "n" and re.fullmatch("0+", cell.number_format)
     return text.zfill(len(cell.number_format)) if padded and text.isdigit() else text

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array
-from qmib.files.dates import YEARS
+from qmib.files.date_formats import YEARS
 from qmib.methods.design import PERFECT, z_scores
 from qmib.workflow.dependence.lags import Past, Record
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.preparing.times import DAY
+from qmib.workflow.preparing.time_column import DAY
 
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
 LIKELY = 0.05  # the F-test's level for a term that costs one column

@@ -12,7 +12,7 @@ from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
 from qmib.workflow.dependence.kinds.series import LEAST_UNITS, Series
 from qmib.workflow.dependence.model_frame import by_contents
 from qmib.workflow.preparing.prepared import Prepared
-from qmib.workflow.preparing.times import CROWD, clock
+from qmib.workflow.preparing.time_column import CROWD, clock
 
 
 def structure_of(data: Prepared) -> CrossSection:

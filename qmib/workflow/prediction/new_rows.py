@@ -12,12 +12,12 @@ from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.lags import Past, Record
-from qmib.workflow.preparing.prepared import Prepared
-from qmib.workflow.preparing.times import clock
-from qmib.workflow.preparing.values import (
+from qmib.workflow.preparing.numbers_or_text import (
     as_levels,
     name_cell,
 )
+from qmib.workflow.preparing.prepared import Prepared
+from qmib.workflow.preparing.time_column import clock
 
 
 def predict_rows(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> pd.Series:

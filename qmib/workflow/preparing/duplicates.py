@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
     CLOSE,
@@ -16,7 +17,6 @@ from qmib.workflow.preparing.rounding import (
     rounding_error,
 )
 from qmib.workflow.preparing.screening import same_groups
-from qmib.workflow.preparing.values import Columns, fingerprint
 
 SAME_UNIT = 0.05  # spreads this close are not told apart by any usual change of units
 

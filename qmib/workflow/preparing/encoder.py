@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.files.column_notation import Notation
 from qmib.files.limits import MAX_CELLS, MAX_PREDICTORS
-from qmib.files.notation import Notation
 from qmib.messages.errors import InputError, Question
+from qmib.workflow.preparing.numbers_or_text import Columns, Reader, faults, name_cell
 from qmib.workflow.preparing.outcome import yes_or_no
-from qmib.workflow.preparing.values import Columns, Reader, faults, name_cell
 
 NUMBERS = Reader(Notation(), [])
 

@@ -11,6 +11,7 @@ from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.methods.design import z_scores
 from qmib.workflow.preparing.detecting.evidence import within
+from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
     CLOSE,
@@ -20,7 +21,6 @@ from qmib.workflow.preparing.rounding import (
     on_one_line,
     rounding_error,
 )
-from qmib.workflow.preparing.values import Columns
 
 COPY = "a copy of the outcome"
 EXACT = 0.01  # of a column's spread: a larger residual may be a strong, real relation

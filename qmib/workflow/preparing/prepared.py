@@ -11,7 +11,7 @@ from qmib.messages.advice import Settings
 from qmib.messages.phrases import counted
 from qmib.messages.printing import Result
 from qmib.workflow.preparing.encoder import Encoder
-from qmib.workflow.preparing.times import Calendar
+from qmib.workflow.preparing.time_column import Calendar
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,8 +8,8 @@ from qmib.checks import Array
 from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed, number
+from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
-from qmib.workflow.preparing.values import Columns
 
 MIN_ROWS = 10  # one for each fold
 MANY = 0.1  # a share of the rows that is worth a remark, or makes a column sparse

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from qmib.files.dates import DATE
+from qmib.files.date_formats import DATE
 from qmib.messages.errors import InputError
+from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
-from qmib.workflow.preparing.values import Columns
 
 ASKED = "you asked"
 ROW_NUMBERS = "row numbers"

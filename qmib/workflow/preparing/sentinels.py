@@ -13,8 +13,8 @@ import pandas as pd
 from qmib.messages.advice import advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import joined, number
+from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
-from qmib.workflow.preparing.values import Columns
 
 # What surveys write: 99, -999, 9998, 88, 999.9, -1 and the like.
 SENTINEL = re.compile(r"9|-[126-9]|-?(9+[6-9]|99+\d|66+|77+|88+|99+\.9+|999+\.\d+)")

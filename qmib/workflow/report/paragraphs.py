@@ -6,7 +6,7 @@ import pandas as pd
 
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.report import findings, labels, procedure
+from qmib.workflow.report import labels, method_sentences, result_sentences
 from qmib.workflow.shortlist import BAND, HALF_SAMPLES, STABLE
 
 
@@ -19,13 +19,13 @@ class Paragraphs:
     def answer(self) -> str:
         """Answer the question: the effect if one was asked for, then what predicts."""
         return _paragraphs(
-            self.effect(), findings.prediction(self.analysis), self.scope()
+            self.effect(), result_sentences.prediction(self.analysis), self.scope()
         )
 
     def scope(self) -> str:
         """Say which rows were used, what groups or orders them, and what is absent."""
         return _sentences(
-            *procedure.rows_used(self.analysis), *self.analysis.data.caveats
+            *method_sentences.rows_used(self.analysis), *self.analysis.data.caveats
         )
 
     def effect(self) -> str:
@@ -34,11 +34,13 @@ class Paragraphs:
         if found is None:
             return ""
         caveats = (
-            findings.controls(analysis, found),
-            findings.pivot(analysis, found),
-            findings.conditions(analysis, found),
+            result_sentences.controls(analysis, found),
+            result_sentences.pivot(analysis, found),
+            result_sentences.conditions(analysis, found),
         )
-        return _paragraphs(findings.effect(analysis, found), _sentences(*caveats))
+        return _paragraphs(
+            result_sentences.effect(analysis, found), _sentences(*caveats)
+        )
 
     def data(self) -> str:
         """Say what went into the analysis, and what did not."""
@@ -51,21 +53,28 @@ class Paragraphs:
         if data.groups is not None and data.groups.is_unique:
             first += f" Each {data.groups.name} has one row, so no rows are grouped."
         return _paragraphs(
-            first, *data.notes, " ".join(procedure.design(self.analysis))
+            first, *data.notes, " ".join(method_sentences.design(self.analysis))
         )
 
     def validation(self) -> str:
         """Say how λ was chosen, and how much the model helps."""
         analysis = self.analysis
-        tuning = procedure.tuning(analysis), procedure.luck_of_the_folds(analysis)
+        tuning = (
+            method_sentences.tuning(analysis),
+            method_sentences.luck_of_the_folds(analysis),
+        )
         return _paragraphs(
-            _sentences(*tuning), findings.gain(analysis), self.classification()
+            _sentences(*tuning), result_sentences.gain(analysis), self.classification()
         )
 
     def classification(self) -> str:
         """Give the AUC and the calibration, if the outcome is yes or no."""
         found = self.analysis.classification
-        return "" if found is None else findings.classification(self.analysis, found)
+        return (
+            ""
+            if found is None
+            else result_sentences.classification(self.analysis, found)
+        )
 
     def path(self) -> str:
         """Name the variables whose place in the model is fragile."""
@@ -142,8 +151,9 @@ class Paragraphs:
                 "half-samples."
             )
         stable = [name for name in analysis.stable if name in analysis.shortlist]
+        blocks = method_sentences.blocks(analysis)
         text = (
-            f"In {HALF_SAMPLES} random halves of the {procedure.blocks(analysis)}, "
+            f"In {HALF_SAMPLES} random halves of the {blocks}, "
             f"those chosen again at least {STABLE:.0%} of the time, at the same λ, "
             f"were: {labels.named(analysis, stable)}."
         )
@@ -180,7 +190,7 @@ class Paragraphs:
         first, table = analysis.selecting[analysis.sample.rows], analysis.split
         terms = [n for n, own in analysis.sample.terms.items() if own[0] in table.index]
         chosen = [name for name in terms if name not in analysis.sample.keep]
-        half = f"A random half of the {procedure.blocks(analysis)}"
+        half = f"A random half of the {method_sentences.blocks(analysis)}"
         if analysis.unit == "periods":
             half = "The earlier half of the periods"
         scale = ", as differences in probability" if analysis.data.yes else ""
@@ -190,7 +200,7 @@ class Paragraphs:
             f"included, and chose {len(chosen)} of the candidates. The other "
             f"{(~first).sum():,} rows gave least-squares estimates and 95% intervals "
             f"for that model{scale}, with jackknife standard errors over "
-            f"{procedure.blocks(analysis)}. Intervals that exclude zero: "
+            f"{method_sentences.blocks(analysis)}. Intervals that exclude zero: "
             f"{labels.named(analysis, clear)}."
         )
         if len(unknown := table.index[table["lower"].isna()]):
@@ -208,11 +218,14 @@ class Paragraphs:
         )
         effect = ""
         if (found := analysis.effect) is not None:
-            said = findings.effect(analysis, found), findings.controls(analysis, found)
-            effect = _sentences(*said, procedure.effect(analysis))
+            said = (
+                result_sentences.effect(analysis, found),
+                result_sentences.controls(analysis, found),
+            )
+            effect = _sentences(*said, method_sentences.effect(analysis))
         tuned = (
-            procedure.tuning(analysis),
-            findings.gain(analysis),
+            method_sentences.tuning(analysis),
+            result_sentences.gain(analysis),
             self.classification(),
         )
         if analysis.penalty == "ridge":
@@ -230,7 +243,7 @@ class Paragraphs:
                 "and p-values do not apply to them, so that model is exploratory."
             )
         split = self.split() if kept or not isinstance(analysis.split, str) else ""
-        model = _sentences(*procedure.model(analysis), *tuned)
+        model = _sentences(*method_sentences.model(analysis), *tuned)
         return between.join(filter(None, [effect, model, _sentences(*result), split]))
 
 

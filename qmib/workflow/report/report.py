@@ -8,10 +8,10 @@ import pandas as pd
 from qmib.documents import as_html
 from qmib.files.writing import write_whole
 from qmib.messages.printing import Result
-from qmib.workflow.report.contents import compose
+from qmib.workflow.report.outline import compose
+from qmib.workflow.report.output_paths import WRITERS, check_targets
 from qmib.workflow.report.paragraphs import Paragraphs
 from qmib.workflow.report.predictions_csv import predictions
-from qmib.workflow.report.targets import WRITERS, check_targets
 
 
 class Report(Paragraphs, Result):

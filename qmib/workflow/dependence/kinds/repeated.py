@@ -11,7 +11,7 @@ from qmib.checks import Array
 from qmib.inference.least_squares import least_squares
 from qmib.workflow.dependence.fixed_effects import ABSORBED, demean, period_effects
 from qmib.workflow.dependence.kinds.cross_section import Forecast, clustered_variance
-from qmib.workflow.dependence.kinds.over_time import OverTime
+from qmib.workflow.dependence.kinds.forward_folds import OverTime
 from qmib.workflow.dependence.model_frame import ModelFrame, among
 
 LEAST_PERIODS = 3  # two give a variance with one degree of freedom, which says nothing

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.dates import YEARS, dates_from_digits
+from qmib.files.date_formats import YEARS, dates_from_digits
 from qmib.messages.errors import InputError
-from qmib.workflow.preparing.times import looks_dated, parts_of_a_year, times_in
-from qmib.workflow.preparing.values import Columns
+from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.time_column import looks_dated, parts_of_a_year, times_in
 
 EVEN = 0.6  # of the steps between its values are the usual one, as some are skipped
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.cells import FEW_LEVELS
+from qmib.files.column_types import FEW_LEVELS
 from qmib.workflow.preparing.detecting.evidence import LEVEL, clustering, curve, ranks
-from qmib.workflow.preparing.values import Columns, fingerprint
+from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 MATERIAL = 0.1  # of a variance: any omitted curve can leave this much
 STRONG = (

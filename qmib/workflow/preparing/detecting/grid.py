@@ -8,7 +8,7 @@ import numpy as np
 from qmib.checks import Array
 from qmib.workflow.preparing.detecting.axes import Axis
 from qmib.workflow.preparing.detecting.evidence import LEVEL, follows, within
-from qmib.workflow.preparing.values import Columns, fingerprint
+from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-sections
 DISTINCT = 0.98  # of the rows: a few may have been entered twice

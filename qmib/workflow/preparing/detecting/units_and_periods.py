@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.cells import FEW_LEVELS
+from qmib.files.column_types import FEW_LEVELS
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis, find_axes
@@ -24,10 +24,10 @@ from qmib.workflow.preparing.detecting.evidence import (
 )
 from qmib.workflow.preparing.detecting.grid import find_grid
 from qmib.workflow.preparing.detecting.ordering import depends_on, is_time
+from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import why_unusable
-from qmib.workflow.preparing.times import CROWD, Calendar, times_in
-from qmib.workflow.preparing.values import Columns
+from qmib.workflow.preparing.time_column import CROWD, Calendar, times_in
 
 NEARER = (
     0.75  # the ratio is a half in a quarterly random walk, and 1 or more in a panel

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qmib.files.dates import DATE, as_text, date_layouts
-from qmib.files.notation import Notation, codes_among, notation_of
-from qmib.files.numerals import (
+from qmib.files.column_notation import Notation, codes_among, notation_of
+from qmib.files.date_formats import DATE, as_text, date_layouts
+from qmib.files.missing_marks import MISSING, MISSING_AMONG_NUMBERS
+from qmib.files.number_formats import (
     BREAK,
-    MISSING,
-    MISSING_AMONG_NUMBERS,
     OTHER_MARK,
     Percent,
     parse,

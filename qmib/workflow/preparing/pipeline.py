@@ -20,13 +20,13 @@ from qmib.workflow.preparing.leakage import (
     find_copies,
     near_copies,
 )
+from qmib.workflow.preparing.numbers_or_text import Columns, read_columns
 from qmib.workflow.preparing.outcome import read_outcome
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
 from qmib.workflow.preparing.screening import CONSTANT_HERE, ROW_NUMBERS, screen
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
-from qmib.workflow.preparing.values import Columns, read_columns
 
 
 def prepare(
@@ -66,8 +66,8 @@ def prepare(
         effect_of: The variable whose effect is the question, if there is one.
         lags: With ``time``, how many earlier periods of each column to offer too.
         fill_gaps: Whether to impute missing predictors, and so keep their rows.
-        as_is: Columns to take as they are: not for units, periods or row numbers, and
-            with no question asked about them.
+        as_is: Columns to take as they are: not for units, periods, row numbers, codes
+            or copies of the outcome.
         day_first: Whether 01/02/2024 is in February, if the time's cells do not say.
         missing: Marks for a missing value: ``"-99"`` anywhere, or ``"age=99"``.
 

@@ -9,7 +9,7 @@ from qmib.checks import as_list
 from qmib.files.reading import read_table
 from qmib.messages.advice import as_flags
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.preparing.prepare import prepare
+from qmib.workflow.preparing.pipeline import prepare
 from qmib.workflow.settings import SETTINGS
 
 STEPS: tuple[Callable[..., Any], ...] = read_table, prepare, Analysis

@@ -18,10 +18,10 @@ from python_calamine import CellError
 
 from qmib.checks import as_list
 from qmib.files import limits
-from qmib.files.cells import Cell
-from qmib.files.headers import Row, as_name
+from qmib.files.column_types import Cell
+from qmib.files.header_rows import Row, as_name
 from qmib.files.limits import MARGIN
-from qmib.files.numerals import Percent
+from qmib.files.number_formats import Percent
 from qmib.messages.errors import InputError, NoSuchFile, Question
 
 TEXT_FILES = (".csv", ".tsv", ".tab", ".txt")

@@ -19,12 +19,6 @@ PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     0x2013: 45,
 }
 DURATION = re.compile(r"-?(?:\d{1,4} days?,? )?\d{1,5}:\d\d:\d\d(?:[.,]\d+)?", re.A)
-MISSING = re.compile(
-    r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
-    r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/[09]|[A-Z]+)[!?]"
-)
-# Among words these may mean something: NA is also Namibia.
-MISSING_AMONG_NUMBERS = re.compile(rf"{MISSING.pattern}|NA|na|None")
 NINES = str.maketrans("012345678\1", "9999999990")
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qmib.files.cells import FEW_LEVELS, read_column
+from qmib.files.column_notation import Notation
+from qmib.files.column_types import FEW_LEVELS, read_column
 from qmib.files.limits import MAX_PREDICTORS
-from qmib.files.notation import Notation
 from qmib.files.source import Source
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question

@@ -11,9 +11,9 @@ from qmib.documents.parts import Part, Table, Text
 from qmib.documents.pictures import Picture
 from qmib.messages.phrases import number
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.repeat_command import command
 from qmib.workflow.report import labels, plots
 from qmib.workflow.report.paragraphs import Paragraphs
-from qmib.workflow.steps import command
 
 LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
 

@@ -9,9 +9,9 @@ from qmib.checks import as_list
 from qmib.messages.advice import Settings, advising
 from qmib.messages.errors import InputError, asking_once
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.repeat_command import STEPS
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import SETTINGS
-from qmib.workflow.steps import STEPS
 
 
 def make_report(file: Any, settings: Mapping[str, Any]) -> Report:

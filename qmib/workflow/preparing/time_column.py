@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.files.dates import DATE, WEEKDAY, date_layouts, dates_from_digits
-from qmib.files.notation import Notation
+from qmib.files.column_notation import Notation
+from qmib.files.date_formats import DATE, WEEKDAY, date_layouts, dates_from_digits
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.preparing.values import could_mean_missing, name_cell, tidy_text
+from qmib.workflow.preparing.numbers_or_text import (
+    could_mean_missing,
+    name_cell,
+    tidy_text,
+)
 
 PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
 DAY = 86_400_000  # on the clock, which counts dates in milliseconds

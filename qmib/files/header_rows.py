@@ -7,8 +7,8 @@ from itertools import accumulate, takewhile, zip_longest
 from math import prod
 from typing import NamedTuple
 
-from qmib.files.cells import Cell, is_number, is_word
-from qmib.files.dates import DATE
+from qmib.files.column_types import Cell, is_number, is_word
+from qmib.files.date_formats import DATE
 from qmib.files.limits import MARGIN
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question

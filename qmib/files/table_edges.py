@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
-from qmib.files.cells import Cell, is_number, is_word
-from qmib.files.headers import Row, as_name, joined, split_header
+from qmib.files.column_types import Cell, is_number, is_word
+from qmib.files.header_rows import Row, as_name, joined, split_header
 from qmib.files.limits import MARGIN, check_size
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
