@@ -54,7 +54,8 @@ class Notation(NamedTuple):
             cells = pd.Series(values, cells.index, object, cells.name)
             if str in map(type, values):
                 return cells.mask(cells.isin(codes_among(self.missing)))
-        return cells.astype(float).mask(cells.isin(codes_among(self.missing)))
+        cells, codes = cells.astype(float), codes_among(self.missing)
+        return cells.mask(cells.isin(codes)) if codes else cells
 
     def dates(self, cells: pd.Series) -> pd.Series:
         """Write each cell that is such a date like 2001-07-31, and leave the others."""

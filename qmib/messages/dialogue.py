@@ -35,7 +35,7 @@ def _ask(question: Question) -> Settings | None:
         print(f"  {number}. {when}: {advise(**choices[number])}")
     while True:
         try:
-            typed = input(f"Choose {' or '.join(choices)}, or q to stop: ").strip()
+            typed = input("Type a number, or q to stop: ").strip()
         except EOFError:
             return None
         if typed in choices or typed.lower() == "q":

@@ -7,7 +7,7 @@ import pandas as pd
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
 from qmib.workflow.preparing.detecting.units_and_periods import Dependence
-from qmib.workflow.preparing.leakage import COPY
+from qmib.workflow.preparing.outcome_copies import COPY
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import (
     ASKED,
@@ -36,7 +36,7 @@ def on_dependence(
     ways = []
     unnamed = [name for name in found.time if name not in roles.time]
     if groups is not None and groups.name is None:
-        ways.append(f"{groups.nunique():,} sets of identical rows")
+        ways.append(f"{groups.nunique():,} sets of repeated rows")
     elif groups is not None and groups.dropna().duplicated().any():
         stays = "" if found.is_label else ", which stays a candidate"
         ways.append(f"{groups.nunique():,} groups (by {groups.name!r}{stays})")

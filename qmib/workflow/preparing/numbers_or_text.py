@@ -32,6 +32,8 @@ class Reader(NamedTuple):
     def read(self, cells: pd.Series) -> pd.Series:
         """Return floats or text. Among floats, a cell that is no number stays."""
         cells = without(self.missing, cells)
+        if cells.dtype.kind == "m":
+            cells = cells.dt.total_seconds()
         return (
             as_levels(cells) if self.notation is None else self.notation.numbers(cells)
         )
@@ -84,7 +86,7 @@ def _reader(
         cells = cells.convert_dtypes()
     if is_category:
         return Reader(None, marks)
-    if cells.dtype.kind in "biuf":
+    if cells.dtype.kind in "biufm":
         return Reader(written or Notation(), marks)
     text = tidy_text(cells)
     if (found := read_column(text)) is None:

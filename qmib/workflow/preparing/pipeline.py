@@ -14,14 +14,10 @@ from qmib.workflow.preparing import notes
 from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
 from qmib.workflow.preparing.duplicates import find_duplicates
 from qmib.workflow.preparing.encoder import fit_encoder
-from qmib.workflow.preparing.leakage import (
-    COPY,
-    check_derived,
-    find_copies,
-    near_copies,
-)
 from qmib.workflow.preparing.numbers_or_text import Columns, read_columns
 from qmib.workflow.preparing.outcome import read_outcome
+from qmib.workflow.preparing.outcome_copies import COPY, find_copies
+from qmib.workflow.preparing.outcome_formulas import check_formulas
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
@@ -120,14 +116,19 @@ def _prepare(
     required = [part for part in (y, groups, times) if part is not None]
     spare = _but(columns, duplicates)
     rows, on_rows = choose_rows(spare, required, roles, settings["fill_gaps"])
-    y, groups, times = (p if p is None else p[rows] for p in (y, groups, times))
+    y = y[rows]
+    groups, times = (part if part is None else part[rows] for part in (groups, times))
     columns = {name: column[rows] for name, column in columns.items()}
     left_out |= {name: CONSTANT_HERE for name in columns if columns[name].nunique() < 2}
+    if is_constant(y.to_numpy()):
+        raise InputError(
+            f"The outcome {roles.outcome!r} is constant in the complete rows."
+        )
     # A duplicate may be the more exact part of a sum.
-    check_derived(_but(columns, left_out), y, roles, times)
+    on_formulas = check_formulas(_but(columns, left_out), y, roles, times)
     left_out |= duplicates
     columns = _but(columns, left_out)
-    _check_something_is_left(columns, y, left_out, roles)
+    _check_something_is_left(columns, left_out, roles)
 
     sentinels = find_sentinels(columns, y, roles)
     encoder = fit_encoder(columns, readers, sentinels, roles.effect_of)
@@ -138,7 +139,7 @@ def _prepare(
         *notes.on_dependence(found, groups, roles),
         *notes.on_left_out(left_out, notes.COULD_MATTER),
         *on_sentinels(sentinels),
-        *(near_copies(columns, y, roles) if times is None else []),
+        *on_formulas,
     ]
     everything = [
         *(source.notes if source else []),
@@ -180,10 +181,8 @@ def _but(columns: Columns, names: Collection[Hashable]) -> Columns:
 
 
 def _check_something_is_left(
-    columns: Columns, y: pd.Series, left_out: dict[Hashable, str], roles: Roles
+    columns: Columns, left_out: dict[Hashable, str], roles: Roles
 ) -> None:
-    if is_constant(y.to_numpy()):
-        raise InputError(f"The outcome {y.name!r} is constant in the complete rows.")
     if roles.effect_of in left_out:
         why = left_out[roles.effect_of]
         raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")

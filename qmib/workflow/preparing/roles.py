@@ -50,6 +50,8 @@ class Roles:
         return [*self.wanted, *self.as_is]
 
     def check(self, table: pd.DataFrame) -> None:
+        if table.columns.nlevels > 1:
+            raise InputError("The columns have several levels of names. Join them.")
         if not table.columns.is_unique:
             repeated = table.columns[table.columns.duplicated()][0]
             raise InputError(f"More than one column is named {repeated!r}. Rename one.")

@@ -29,7 +29,11 @@ def choose_rows(
     complete = usable & ~missing.any(axis=1).to_numpy()
     # An effect is estimated on complete rows, whatever is imputed for the prediction.
     if not fill_gaps or roles.effect_of is not None:
-        _check_enough(missing[usable], roles)
+        _check_enough(missing[usable], roles, "rows", MIN_ROWS)
+        y = required[0]
+        for value in (0, 1) if y.nunique() == 2 else ():
+            what = f"rows with a {('no', 'yes')[value]}"
+            _check_enough(missing[usable & (y == value)], roles, what, 0)
     rows = usable if fill_gaps else complete
     lost = needed if fill_gaps else pd.concat([needed, missing], axis=1)
     notes = [_dropped(lost, required[0], rows, predictors.keys() - roles.wanted)]
@@ -52,31 +56,31 @@ def choose_rows(
     return rows, notes
 
 
-def _check_enough(missing: pd.DataFrame, roles: Roles) -> None:
+def _check_enough(missing: pd.DataFrame, roles: Roles, what: str, least: int) -> None:
     """Ask if the columns in doubt leave too few rows, or under half of them."""
     settled = missing.columns.isin(roles.vouched)
     missing = missing.loc[~missing.loc[:, settled].any(axis=1), ~settled]
     total, kept = len(missing), int((~missing.any(axis=1)).sum())
-    if kept >= max(total / 2, min(MIN_ROWS, total)):
+    if kept >= max(total / 2, min(least, total)):
         return
     # The sparsest columns go first, until half of the rows are back and none is sparse.
     shares = _most_first(missing.mean())
     back = (~missing[shares.index[::-1]]).cummin(axis=1).sum()[shares.index]
-    goes = (back < max(total / 2, MIN_ROWS)) | (shares > MANY)
+    goes = (back < max(total / 2, least)) | (shares > MANY)
     sparse: list[Hashable] = list(shares.index[goes])
     regained = int((~missing.drop(columns=sparse).any(axis=1)).sum())
     remedies: dict[str, Settings] = {}
     if len(sparse) < len(settled):
-        remedies[f"To have {regained:,} rows without those columns"] = {
+        remedies[f"To have {regained:,} {what} without those columns"] = {
             "leave_out": sparse
         }
     if roles.effect_of is None:
         impute = {"To impute what is missing": {"fill_gaps": True}}
         remedies = impute | remedies if goes.mean() > 0.5 else remedies | impute
     if kept >= MIN_ROWS:
-        remedies[f"To study just those {kept:,} rows"] = {"as_is": sparse}
+        remedies[f"To study just those {kept:,} {what}"] = {"as_is": sparse}
     seen = (
-        f"Missing values leave only {kept:,} of {total:,} rows complete, mostly "
+        f"Missing values leave only {kept:,} of {total:,} {what} complete, mostly "
         f"because of {listed(sparse)}."
     )
     raise InputError(Question(seen, remedies))

@@ -20,6 +20,8 @@ from qmib.workflow.preparing.numbers_or_text import (
 )
 
 PERIODS = {"Q": r"(\d{4})[- ]?[Qq]([1-4])", "M": r"(\d{4})(?:-?[Mm]|-)(0?[1-9]|1[0-2])"}
+WEEK = r"\d{4}-?W\d\d"
+NUMBERED = r"^\D*(\d+)(?:[-/]\d\d)?$"  # as in Week 7, FY2020 or 1870/71
 DAY = 86_400_000  # on the clock, which counts dates in milliseconds
 UNCLEAR = "The order of the time column {!r} is not clear"
 CROWD = 3  # the rows in a period that are needed to measure what they share
@@ -31,7 +33,8 @@ class Calendar(NamedTuple):
 
     Attributes:
         names: The column, and then any that holds one of the ``parts`` of its years.
-        form: "numbers", "digits", "Q", "M", the dates' notation, or a pandas type.
+        form: "numbers", "digits", "numbered", "W", "Q", "M", the dates' notation, or
+            a pandas type.
     """
 
     names: list[Hashable]
@@ -56,6 +59,11 @@ class Calendar(NamedTuple):
             with suppress(TypeError, ValueError):
                 return cells.astype(form)
             return unread
+        if form == "W":
+            mondays = tidy_text(cells).str.replace("-", "") + "1"
+            return pd.to_datetime(mondays, format="%GW%V%u", errors="coerce")
+        if form == "numbered":
+            return pd.to_numeric(tidy_text(cells).str.extract(NUMBERED)[0])
         if form in PERIODS:
             parts = _year_first(cells).str.extract(f"^{PERIODS[form]}$")
             joined = parts[0] + ("Q" if form == "Q" else "-") + parts[1]
@@ -105,12 +113,14 @@ def _form(cells: pd.Series, day_first: bool | None) -> Any:
     text = _year_first(cells).dropna()
     if (numbers := pd.to_numeric(text, errors="coerce")).notna().any():
         return "numbers" if dates_from_digits(numbers) is None else "digits"
-    for form, pattern in PERIODS.items():
+    for form, pattern in (PERIODS | {"W": WEEK}).items():
         if text[:1].str.fullmatch(pattern).any():
             return form
     # Cells that are no dates are set aside, so that an error can name one.
     dated = looks_dated(text)
     found = date_layouts(text[dated] if dated.any() else text, day_first)
+    if not found and is_numbered(text):
+        return "numbered"
     first, *others = found.values() or [text]
     if not all(map(first.equals, others)):
         remedies: dict[str, Settings] = {
@@ -125,9 +135,15 @@ def _year_first(cells: pd.Series) -> pd.Series:
     return tidy_text(cells).str.replace(r"^([Qq]\d)[-/ ]?(\d{4})$", r"\2\1", regex=True)
 
 
+def is_numbered(text: pd.Series) -> bool:
+    """Say whether all the cells are one label with a number."""
+    labels = text.str.replace(r"\d+", "0", regex=True)
+    return labels.nunique() == 1 and bool(text.str.match(NUMBERED).all())
+
+
 def looks_dated(cells: pd.Series) -> pd.Series:
     """Mark the cells that are written as a date, a month or a quarter."""
-    pattern = "|".join([f"(?:{WEEKDAY})?(?:{DATE.pattern})", *PERIODS.values()])
+    pattern = "|".join([f"(?:{WEEKDAY})?(?:{DATE.pattern})", *PERIODS.values(), WEEK])
     return _year_first(cells).str.fullmatch(pattern).eq(True)
 
 

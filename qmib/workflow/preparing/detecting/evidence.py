@@ -13,6 +13,7 @@ from qmib.checks import Array
 
 LEVEL = 0.01  # of each test: a false alarm costs power, or a needless question
 MATERIAL = 0.2  # a smaller correlation between neighbours hardly moves an interval
+LEAST = 4  # groups, which is what resampling needs
 CURVE = 4  # the columns of a cubic, which is as gentle a curve as can turn twice
 
 

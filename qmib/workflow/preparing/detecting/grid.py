@@ -7,10 +7,11 @@ import numpy as np
 
 from qmib.checks import Array
 from qmib.workflow.preparing.detecting.axes import Axis
-from qmib.workflow.preparing.detecting.evidence import LEVEL, follows, within
+from qmib.workflow.preparing.detecting.evidence import LEAST, LEVEL, follows, within
 from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-sections
+MANY_MORE = 3  # a panel often has this many units for each period, seldom the reverse
 DISTINCT = 0.98  # of the rows: a few may have been entered twice
 
 
@@ -18,14 +19,16 @@ class Grid(NamedTuple):
     unit: Hashable
     axis: Axis
     filled: float
+    reversible: bool = False  # whether the units could as well be the periods
 
 
-def find_grid(labels: Columns, axes: list[Axis], y: Array) -> Grid | None:
-    """Return the likeliest pairing of a column of ``labels`` with one of the axes."""
+def find_grid(labels: Columns, axes: list[Axis], y: Array, named: bool) -> Grid | None:
+    """Return the likeliest pairing of a column of ``labels`` with one of the axes.
+
+    If the reader ``named`` the time or the units, no order need show.
+    """
     n = len(y)
-    axes = [
-        axis for axis in axes if 2 - axis.calendar < axis.size <= n / 2
-    ]  # 0 and 1 may be arms
+    axes = [axis for axis in axes if 1 < axis.size <= n / 2]
     units = {name: column.factorize()[0] for name, column in labels.items() if axes}
     if not units:
         return None
@@ -46,7 +49,7 @@ def find_grid(labels: Columns, axes: list[Axis], y: Array) -> Grid | None:
             if taken >= DISTINCT * n and names[j] not in axis.names:
                 grids.append(Grid(names[j], axis, taken / cells[j]))
 
-    def merit(grid: Grid) -> tuple[object, ...]:
+    def merit(grid: Grid) -> tuple[float, ...]:
         codes, axis, column = units[grid.unit], grid.axis, labels[grid.unit]
         # Of two counters, time is the one along which the outcome follows itself.
         serial = follows(within(y, codes), axis.periods, codes)
@@ -56,9 +59,22 @@ def find_grid(labels: Columns, axes: list[Axis], y: Array) -> Grid | None:
             axis.calendar,
             grid.filled,
             serial,
-            codes.max(),
+            codes.max() + 1,
             -spread,
             fingerprint(column),
         )
 
-    return max(grids, key=merit, default=None)
+    # Two or three long series must show their order. Otherwise, they are the periods.
+    def is_plausible(grid: Grid) -> bool:
+        calendar, _, serial, count, *_ = merit(grid)
+        return bool(calendar or serial or count >= LEAST or named)
+
+    if (best := max(filter(is_plausible, grids), key=merit, default=None)) is None:
+        return None
+    count = labels[best.unit].nunique()
+    reversible = count < MANY_MORE * best.axis.size and any(
+        (grid.unit, grid.axis.names) == (best.axis.names[0], [best.unit])
+        and merit(grid)[:3] == merit(best)[:3]
+        for grid in grids
+    )
+    return best._replace(reversible=reversible)

@@ -42,18 +42,23 @@ def depends_on(y: Array, axis: Axis, units: Array | None) -> bool:
     return differs or follows(means.to_numpy(), means.index.to_numpy())
 
 
+def controls(numbers: pd.DataFrame, y: Array) -> Array:
+    """Return the ranks of the few columns that go most with the outcome."""
+    X = (numbers.rank(pct=True) - 0.5).fillna(0).to_numpy(float)
+    strongest = np.argsort(-np.abs(correlations(X, y[:, None])[:, 0]), kind="stable")
+    return X[:, strongest[: min(len(y) // ROWS_PER_CONTROL, MOST_CONTROLS)]]
+
+
 def is_time(counter: pd.Series, others: pd.DataFrame, y: Array, left_out: bool) -> bool:
     """Say whether even numbers that never repeat are time, or ask if they may be.
 
     They may also label the rows, which can have been sorted by anything, or measure
     something. ``others`` holds the other numbers.
     """
-    order = counter.to_numpy().argsort()
+    order = counter.to_numpy(float).argsort()[: counter.count()]
     place, y, others = ranks(counter)[order], y[order], others.iloc[order]
-    X = others.apply(ranks).to_numpy(float)
-    strongest = np.argsort(-np.abs(correlations(X, y[:, None])[:, 0]), kind="stable")
-    X = X[:, strongest[: min(len(y) // ROWS_PER_CONTROL, MOST_CONTROLS)]]
-    is_sorted = np.ptp(np.sign(np.diff(y)[np.diff(y) != 0])) == 0
+    X = controls(others, y)
+    is_sorted = (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all()
 
     serial = follows(residual(y, np.c_[curve(place), X]), np.arange(len(y)))
     moving = [c for _, c in others.items() if c.nunique() > len(y) / 4]
@@ -65,7 +70,9 @@ def is_time(counter: pd.Series, others: pd.DataFrame, y: Array, left_out: bool) 
     trend = _related(residual(y, design), residual(place, design)) or (
         _related(y, place) and 2 * sum(_related(x, place) for x in X.T) > X.shape[1]
     )
-    trend = trend and not is_sorted and why_unusable(counter) == ROW_NUMBERS
+    trend = (
+        trend and not is_sorted and why_unusable(counter.astype(float)) == ROW_NUMBERS
+    )
     if serial or drifting or trend:
         raise InputError(_question(counter.name, drifting))
     return False
@@ -90,7 +97,7 @@ def _question(name: Hashable, drifting: bool) -> Question:
     }
     label_first = LABEL_NAME.search(str(name)) and not drifting
     return Question(
-        f"{name!r} counts in even steps, and rows that are close in it are alike.",
+        f"{name!r} counts the rows in steps, and rows that are close in it are alike.",
         (label | time if label_first else time | label)
         | {"If it measures something": {"as_is": [name]}},
     )

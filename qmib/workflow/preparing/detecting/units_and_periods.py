@@ -3,27 +3,28 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from qmib.checks import Array
 from qmib.files.column_types import FEW_LEVELS
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.preparing.detecting.axes import Axis, find_axes
+from qmib.workflow.preparing.detecting.axes import Axis, find_axes, has_one_row_each
 from qmib.workflow.preparing.detecting.clusters import (
-    LEAST,
     find_clusters,
     is_assigned,
     repeated_rows,
 )
 from qmib.workflow.preparing.detecting.evidence import (
+    LEAST,
     LEVEL,
     clustering,
     ranks,
+    residual,
     within,
 )
 from qmib.workflow.preparing.detecting.grid import find_grid
-from qmib.workflow.preparing.detecting.ordering import depends_on, is_time
+from qmib.workflow.preparing.detecting.ordering import controls, depends_on, is_time
 from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import why_unusable
@@ -69,9 +70,7 @@ def find_dependence(
         if roles.time
         else None
     )
-    search = _Search(
-        {n: c[known] for n, c in columns.items()}, ranks(y[known]), roles, named
-    )
+    search = _Search({n: c[known] for n, c in columns.items()}, y[known], roles, named)
     found = search.in_a_grid() or search.without_a_grid()
     if found.time:
         times, calendar = times_in(cells(found.time), found.time, day_first)
@@ -88,9 +87,10 @@ class _Search:
     """The rows that have an outcome, ``y``, and the columns whose part is open."""
 
     def __init__(
-        self, columns: Columns, y: Array, roles: Roles, times: pd.Series | None
+        self, columns: Columns, y: pd.Series, roles: Roles, times: pd.Series | None
     ) -> None:
-        self.columns, self.y, self.roles = columns, y, roles
+        self.columns, self.y, self.roles = columns, ranks(y), roles
+        self.index = y.index
         self.named = None if roles.group is None else columns[roles.group]
         settled = {roles.group, *roles.time, *roles.vouched}
         self.free = {n: c for n, c in columns.items() if n not in settled}
@@ -110,7 +110,7 @@ class _Search:
             for n, c in self.predictors.items()
             if c.dtype == float and n not in but
         }
-        return pd.DataFrame(own, next(iter(self.columns.values())).index)
+        return pd.DataFrame(own, self.index)
 
     def in_a_grid(self) -> Dependence | None:
         years = [axis.names[0] for axis in self.axes if axis.calendar]
@@ -121,7 +121,8 @@ class _Search:
         }
         if self.named is not None:
             labels = {self.named.name: self.named}
-        if (grid := find_grid(labels, self.axes, self.y)) is None:
+        is_named = bool(self.roles.time) or self.named is not None
+        if (grid := find_grid(labels, self.axes, self.y, is_named)) is None:
             return None
         units, time = labels[grid.unit], grid.axis.names
         if any(axis.names == [*time, grid.unit] for axis in self.axes):
@@ -136,17 +137,14 @@ class _Search:
             is_given
             or self.roles.time
             or grid.axis.calendar
-            or units.nunique() > FEW_LEVELS
+            or (units.nunique() > FEW_LEVELS and not grid.reversible)
         )
         if timed and not sure:
-            seen = f"Each {grid.unit!r} has one row for each value of {time[0]!r}."
-            remedies: dict[str, Settings] = {
-                "If those are units and periods": {"group": grid.unit, "time": time[0]},
-                "If they are predictors": {"as_is": [grid.unit, *time]},
-            }
-            raise InputError(Question(seen, remedies))
+            raise InputError(_which_are_units(units, time[0]))
         if timed or (sure and units.nunique() >= LEAST):
-            return Dependence(units, True, time if timed else [])
+            # Without periods, numbers may be the levels of a factor, such as a dose.
+            is_label = timed or is_given or units.dtype != float
+            return Dependence(units, is_label, time if timed else [])
         return None
 
     def _check_one_series(self, years: Axis, parts: pd.Series) -> None:
@@ -180,6 +178,8 @@ class _Search:
             return axis.written or bool(
                 self.predictors.keys() - {units.name, *axis.names}
             )
+        if axis.size == 2:  # which could as well be a treatment and its control
+            return False
         others = self.numbers(units.name, *axis.names)
         tests = (
             clustering(within(ranks(others[n]), codes), axis.periods) for n in others
@@ -205,8 +205,14 @@ class _Search:
         found = find_clusters(
             free, self.numbers(*time), rest, roles.leave_out, treatment
         )
-        if found is None:
-            repeats = repeated_rows(self.predictors, y) if self.predictors else None
+        repeats = (
+            repeated_rows(self.predictors, self.numbers(*time), y)
+            if self.predictors
+            else None
+        )
+        if found is None or (
+            repeats is not None and repeats.nunique() < 2 * found.nunique()
+        ):
             return Dependence(repeats, False, time)
         # A category with more levels than rows in each could not be estimated anyway.
         crowded = found.nunique() ** 2 > len(y) or is_assigned(treatment, found)
@@ -215,19 +221,37 @@ class _Search:
 
     def _orders(self, axis: Axis) -> bool:
         """Say whether an axis that is in no grid is the time."""
-        left_out, one_each = (
-            axis.names[0] in self.roles.leave_out,
-            axis.size == len(self.y),
-        )
+        name, y = axis.names[0], self.y
+        left_out = name in self.roles.leave_out
+        one_each = has_one_row_each(axis.size, len(y))
         if axis.calendar and one_each and not axis.written:
             return True
         # Neither of these is a predictor, so nothing is lost by taking it for time.
         if axis.written or (axis.calendar and left_out):
+            if not axis.is_regular:  # such as dates of birth, which an age explains
+                X = controls(self.numbers(*axis.names), y)
+                y = residual(y, np.c_[np.ones(len(y)), X])
             units = None if self.named is None else self.named.factorize()[0]
-            return depends_on(self.y, axis, units)
-        return one_each and is_time(
-            self.columns[axis.names[0]], self.numbers(*axis.names), self.y, left_out
-        )
+            return depends_on(y, axis, units)
+        others = self.numbers(*axis.names) if one_each else None
+        return others is not None and is_time(axis.times, others, y, left_out)
+
+
+def _which_are_units(few: pd.Series, counter: Hashable) -> Question:
+    name = few.name
+    long: dict[str, Settings] = {
+        f"If {name!r} is the unit, and {counter!r} the time": {
+            "group": name,
+            "time": counter,
+        }
+    }
+    short: dict[str, Settings] = {f"If {counter!r} is the unit": {"group": counter}}
+    # Two values are more often a before and an after than two firms.
+    remedies = short | long if few.nunique() == 2 else long | short
+    return Question(
+        f"Each {name!r} has one row for each value of {counter!r}.",
+        remedies | {"If both are predictors": {"as_is": [name, counter]}},
+    )
 
 
 def _are_days_and_months(*columns: pd.Series) -> bool:
