@@ -113,7 +113,7 @@ def _deflates(own: list[Form], levels: list[Form], splits: list[pd.Series]) -> b
                 continue
             rounding = np.sqrt(np.mean((a_error + b_error)[rows] ** 2))
             if left < min(max(rounding, EXACT * spread), LOOSE * spread):
-                # If the amount is that column itself, this is a sum, and is asked about.
+                # If the amount is that column itself, the sum is asked about.
                 is_number = split.dtype == float and split.nunique() > 2
                 is_sum = (
                     is_number

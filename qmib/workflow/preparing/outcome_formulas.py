@@ -27,9 +27,8 @@ from qmib.workflow.preparing.rounding import (
     sample_of,
 )
 
-NEARLY = (
-    0.98  # a rank correlation that real predictors reach, so it is only pointed out
-)
+# A rank correlation that real predictors reach, so it is only pointed out.
+NEARLY = 0.98
 IN_ORDER = 0.999  # one that they hardly reach, so it is asked about
 BEYOND_CHANCE = 30  # rows: fewer can fall into perfect order under a strong relation
 MOST_PARTS = 100  # more than the items of any usual scale
@@ -104,7 +103,7 @@ def _question(
 
 
 def _formulas(X: pd.DataFrame, y: Array) -> Iterator[list[Hashable]]:
-    """Yield the parts of the outcome, of its logarithm, and of what it is the log of."""
+    """Yield the parts of the outcome, of its logarithm, and of its exponential."""
     targets = list(forms(y))
     if np.abs(y).max() < LARGEST_LOG:
         targets.append((np.exp(y), targets[0][1] * np.exp(y)))
@@ -179,7 +178,7 @@ def _stepwise(Z: Array, y: Array) -> tuple[list[int], Array]:
 
 
 def _in_order(x: Array, y: Array) -> bool:
-    """Say whether one column only rises or falls with the other, as a cut of it does."""
+    """Say whether one column only rises or falls with the other, as a cut does."""
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     for rising in (x, -x) if len(x) >= BEYOND_CHANCE else ():
         if (np.diff(y[np.lexsort([y, rising])]) >= 0).all():

@@ -9,6 +9,7 @@ from qmib.checks import Array
 from qmib.files.column_types import FEW_LEVELS
 from qmib.workflow.preparing.detecting.axes import is_serial
 from qmib.workflow.preparing.detecting.evidence import (
+    CERTAIN,
     LEAST,
     LEVEL,
     clustering,
@@ -18,9 +19,8 @@ from qmib.workflow.preparing.detecting.evidence import (
 from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 MATERIAL = 0.1  # of a variance: any omitted curve can leave this much
-STRONG = (
-    0.25  # of it: what ties in a measurement must hold, to stand for a missing code
-)
+STRONG = 0.25  # of it: what ties in a measurement need, to stand in for a code
+MOSTLY = 0.5  # of a variance: a joined column, though some outcomes tie by chance
 WHOLLY = 0.9  # of a variance: a column that describes the cluster, and not the row
 MANY = 8  # clusters: fewer are weak evidence
 EQUAL = 0.25  # sizes within this share of each other show a design, even among so few
@@ -85,7 +85,7 @@ def repeated_rows(
         witnesses = _witnesses(numbers)
         tests = {n: clustering(x, codes, curve(y)) for n, x in witnesses.items()}
         parents = [
-            n for n, t in tests.items() if t.share > 0.5 and t.p_value < LEVEL**3
+            n for n, t in tests.items() if t.share > MOSTLY and t.p_value < CERTAIN
         ]
         if len(parents) > 1:
             return _patterns(
@@ -99,7 +99,7 @@ def repeated_rows(
         return None
     # The chance that so many identical rows would agree in their outcome by luck.
     agree = np.sum((np.bincount(codes) / len(y)) ** 2)
-    return patterns if agree ** patterns.duplicated().sum() < LEVEL**3 else None
+    return patterns if agree ** patterns.duplicated().sum() < CERTAIN else None
 
 
 def _patterns(table: pd.DataFrame) -> pd.Series:

@@ -7,7 +7,13 @@ import numpy as np
 
 from qmib.checks import Array
 from qmib.workflow.preparing.detecting.axes import Axis
-from qmib.workflow.preparing.detecting.evidence import LEAST, LEVEL, follows, within
+from qmib.workflow.preparing.detecting.evidence import (
+    LEAST,
+    LEVEL,
+    REPEATED,
+    follows,
+    within,
+)
 from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-sections
@@ -38,13 +44,10 @@ def find_grid(labels: Columns, axes: list[Axis], y: Array, named: bool) -> Grid 
     for axis in axes:
         cells = counts * axis.size
         # So many rows must be unlikely to miss each other by chance, in any pair tried.
-        unlikely = n * n / (2 * np.maximum(cells, 1)) > np.log(
-            len(units) * len(axes) / LEVEL
-        )
+        unlikely = n * n > 2 * cells * np.log(len(units) * len(axes) / LEVEL)
         roomy = (longest * DISTINCT <= axis.size + 1) & (cells >= DISTINCT * n)
-        for j in np.flatnonzero(
-            unlikely & roomy & (FILLED * cells <= n) & (counts <= n / 1.5)
-        ):
+        full = (FILLED * cells <= n) & (REPEATED * counts <= n)
+        for j in np.flatnonzero(unlikely & roomy & full):
             taken = len(np.unique(units[names[j]] * (axis.size + 1) + axis.periods))
             if taken >= DISTINCT * n and names[j] not in axis.names:
                 grids.append(Grid(names[j], axis, taken / cells[j]))

@@ -13,6 +13,7 @@ from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis
 from qmib.workflow.preparing.detecting.evidence import (
     LEVEL,
+    REPEATED,
     clustering,
     curve,
     follows,
@@ -32,7 +33,7 @@ LABEL_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|row|obs|rank|unnamed))|[a-z]I
 
 def depends_on(y: Array, axis: Axis, units: Array | None) -> bool:
     """Say whether the outcome differs by period or by month, or follows its past."""
-    if units is not None and units.max() < len(y) / 1.5:
+    if units is not None and units.max() < len(y) / REPEATED:
         y = within(y, units)
     means = pd.Series(y).groupby(axis.periods).mean().drop(-1, errors="ignore")
     splits = [axis.periods]
@@ -61,6 +62,7 @@ def is_time(counter: pd.Series, others: pd.DataFrame, y: Array, left_out: bool) 
     is_sorted = (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all()
 
     serial = follows(residual(y, np.c_[curve(place), X]), np.arange(len(y)))
+    # A dummy, or anything else with few values, looks non-stationary once sorted.
     moving = [c for _, c in others.items() if c.nunique() > len(y) / 4]
     drifting = sum(map(_is_non_stationary, moving)) > max(len(moving) / 2, 1)
     if drifting and not is_sorted and (serial or left_out):
