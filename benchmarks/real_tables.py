@@ -75,13 +75,14 @@ def one_row(source: str) -> dict[str, object]:
     seconds, (analysis, asked) = timed(lambda: study(table, outcome))
     data = analysis.data
     found = {getattr(data.groups, "name", None), *data.time_columns} & set(table)
+    numbers = set(table.select_dtypes("number"))
     blank = {name: f"v{j}" for j, name in enumerate(reversed(table.columns))}
     renamed, _ = study(table.rename(columns=blank), blank[outcome])
     return {
         "rows": f"{len(data.y)} of {len(table)}",
         "asks": asked,
         "misses": bool(set(structure) - found),
-        "loses": bool(found - set(structure) - set(data.terms)),
+        "loses": bool(found & numbers - set(structure) - set(data.terms)),
         "names matter": abs(renamed.gain.estimate - analysis.gain.estimate) > 1e-6,
         "gain": round(analysis.gain.estimate, 2),
         "seconds": round(seconds, 1),
@@ -90,5 +91,5 @@ def one_row(source: str) -> dict[str, object]:
 
 def run() -> None:
     rows = pd.DataFrame([one_row(source) for source in TABLES], list(TABLES))
-    print("Real tables: do they ask, miss their structure, or lose a predictor to it?")
+    print("Real tables: do they ask, miss their structure, or lose a number to it?")
     print(rows.to_string(), rows.select_dtypes(bool).sum().to_string(), sep="\n")

@@ -9,7 +9,7 @@ from qmib.checks import as_list
 from qmib.messages.advice import Settings, advising
 from qmib.messages.errors import InputError, asking_once
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.repeat_command import STEPS
+from qmib.workflow.defaults import STEPS
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import SETTINGS
 

@@ -17,8 +17,9 @@ from qmib.data import fixture_path
 from qmib.documents.as_notebook import as_notebook
 from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError
+from qmib.workflow.defaults import DEFAULTS
 from qmib.workflow.file_to_report import report_from
-from qmib.workflow.repeat_command import DEFAULTS, command
+from qmib.workflow.repeat_command import command
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import SECTIONS, SETTINGS
 

@@ -1,24 +1,11 @@
-"""The three steps from a file to an analysis, and the command that repeats them."""
+"""Write the command that a report prints, to make it again."""
 
-import inspect
 import shlex
-from collections.abc import Callable
-from typing import Any
 
 from qmib.checks import as_list
-from qmib.files.reading import read_table
 from qmib.messages.advice import as_flags
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.preparing.pipeline import prepare
-from qmib.workflow.settings import SETTINGS
-
-STEPS: tuple[Callable[..., Any], ...] = read_table, prepare, Analysis
-DEFAULTS = {
-    name: None if parameter.default is parameter.empty else parameter.default
-    for step in STEPS
-    for name, parameter in inspect.signature(step).parameters.items()
-    if name in SETTINGS
-}
+from qmib.workflow.defaults import DEFAULTS
 
 
 def command(analysis: Analysis, output: str) -> str:

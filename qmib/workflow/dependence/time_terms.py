@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import Terms
 
 

@@ -11,8 +11,8 @@ from qmib.messages.phrases import listed
 from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
-from qmib.workflow.dependence.lags import Past, Record
-from qmib.workflow.preparing.numbers_or_text import (
+from qmib.workflow.dependence.looking_back import Past, Record
+from qmib.workflow.preparing.column_readers import (
     as_levels,
     name_cell,
 )

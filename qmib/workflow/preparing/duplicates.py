@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
+from qmib.workflow.preparing.column_readers import Columns, fingerprint
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
     CLOSE,

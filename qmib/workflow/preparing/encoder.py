@@ -10,7 +10,7 @@ from qmib.checks import Array
 from qmib.files.column_notation import Notation
 from qmib.files.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.preparing.numbers_or_text import Columns, Reader, faults, name_cell
+from qmib.workflow.preparing.column_readers import Columns, Reader, faults, name_cell
 from qmib.workflow.preparing.outcome import yes_or_no
 
 NUMBERS = Reader(Notation(), [])

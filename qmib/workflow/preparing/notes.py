@@ -6,7 +6,7 @@ import pandas as pd
 
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.detecting.clues import Dependence
+from qmib.workflow.preparing.detecting.search_space import Dependence
 from qmib.workflow.preparing.outcome_copies import COPY
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import (

@@ -10,7 +10,7 @@ from qmib.files.source import Source
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.numbers_or_text import as_levels, could_mean_missing
+from qmib.workflow.preparing.column_readers import as_levels, could_mean_missing
 
 YES = re.compile(r"1|y|t|yes|true|oui|ja|s[iíì]|sim|success|positive|pass(ed)?")
 NO = re.compile(

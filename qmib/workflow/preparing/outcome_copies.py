@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.workflow.preparing.detecting.evidence import within
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
+from qmib.workflow.preparing.detecting.rank_tests import within
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
     EXACT,

@@ -13,7 +13,7 @@ from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.methods.design import z_scores
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.outcome_copies import RARER
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (

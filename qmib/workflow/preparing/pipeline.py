@@ -11,10 +11,10 @@ from qmib.files.source import Source, source_of
 from qmib.messages.advice import Settings, merged
 from qmib.messages.errors import InputError, Question, asking_once
 from qmib.workflow.preparing import notes
+from qmib.workflow.preparing.column_readers import Columns, read_columns
 from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
 from qmib.workflow.preparing.duplicates import find_duplicates
 from qmib.workflow.preparing.encoder import fit_encoder
-from qmib.workflow.preparing.numbers_or_text import Columns, read_columns
 from qmib.workflow.preparing.outcome import read_outcome
 from qmib.workflow.preparing.outcome_copies import COPY, find_copies
 from qmib.workflow.preparing.outcome_formulas import check_formulas

@@ -8,7 +8,7 @@ from qmib.checks import Array
 from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed, number
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
 MIN_ROWS = 10  # one for each fold

@@ -7,7 +7,7 @@ import pandas as pd
 
 from qmib.files.date_formats import DATE
 from qmib.messages.errors import InputError
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
 ASKED = "you asked"

@@ -13,7 +13,7 @@ import pandas as pd
 from qmib.messages.advice import advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import joined, number
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
 # What surveys write: 99, -999, 9998, 88, 999.9, -1 and the like.

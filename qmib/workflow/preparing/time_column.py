@@ -13,7 +13,7 @@ from qmib.files.column_notation import Notation
 from qmib.files.date_formats import DATE, WEEKDAY, date_layouts, dates_from_digits
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.preparing.numbers_or_text import (
+from qmib.workflow.preparing.column_readers import (
     could_mean_missing,
     name_cell,
     tidy_text,

@@ -15,10 +15,10 @@ from qmib.messages.errors import InputError, Question
 from qmib.methods.folds import Folds, each_in_turn, with_both_classes
 from qmib.methods.resampling import random_half
 from qmib.workflow.dependence.fixed_effects import ABSORBED
-from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame, among
+from qmib.workflow.dependence.rows_to_model import History
 from qmib.workflow.dependence.time_terms import TimeTerms
-from qmib.workflow.dependence.transformation import History
 from qmib.workflow.preparing.prepared import Prepared
 
 FOLDS = 10

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from qmib.workflow.dependence.kinds.cross_section import Forecast
 from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
-from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.specification import is_non_stationary
 from qmib.workflow.dependence.time_terms import TimeTerms

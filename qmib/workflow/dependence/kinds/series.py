@@ -9,7 +9,7 @@ from qmib.checks import Array
 from qmib.methods.folds import Folds
 from qmib.workflow.dependence.kinds.cross_section import FOLDS, Forecast, shifted
 from qmib.workflow.dependence.kinds.forward_folds import OverTime, forward_folds
-from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.specification import (
     is_non_stationary,

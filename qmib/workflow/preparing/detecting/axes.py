@@ -11,7 +11,7 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.files.date_formats import YEARS, dates_from_digits
 from qmib.messages.errors import InputError
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.time_column import (
     clock,
     is_numbered,

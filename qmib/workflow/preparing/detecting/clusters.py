@@ -7,8 +7,9 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.files.column_types import FEW_LEVELS
+from qmib.workflow.preparing.column_readers import Columns, fingerprint
 from qmib.workflow.preparing.detecting.axes import is_serial
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.rank_tests import (
     CERTAIN,
     LEAST,
     LEVEL,
@@ -16,7 +17,6 @@ from qmib.workflow.preparing.detecting.evidence import (
     curve,
     ranks,
 )
-from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 MATERIAL = 0.1  # of a variance: any omitted curve can leave this much
 STRONG = 0.25  # of it: what ties in a measurement need, to stand in for a code

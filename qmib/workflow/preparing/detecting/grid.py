@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from qmib.checks import Array
+from qmib.workflow.preparing.column_readers import Columns, fingerprint
 from qmib.workflow.preparing.detecting.axes import Axis
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.rank_tests import (
     LEAST,
     LEVEL,
     REPEATED,
     follows,
     within,
 )
-from qmib.workflow.preparing.numbers_or_text import Columns, fingerprint
 
 FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-sections
 MANY_MORE = 3  # a panel often has this many units for each period, seldom the reverse

@@ -8,45 +8,45 @@ from qmib.files.column_types import FEW_LEVELS
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis
-from qmib.workflow.preparing.detecting.clues import Clues, Dependence
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.grid import find_grid
+from qmib.workflow.preparing.detecting.rank_tests import (
     LEAST,
     LEVEL,
     clustering,
     ranks,
     within,
 )
-from qmib.workflow.preparing.detecting.grid import find_grid
-from qmib.workflow.preparing.detecting.ordering import depends_on
+from qmib.workflow.preparing.detecting.search_space import Dependence, SearchSpace
+from qmib.workflow.preparing.detecting.unnamed_series import depends_on
 
 # The ratio below is a half in a quarterly random walk, and 1 or more in a panel.
 NEARER = 0.75
 
 
-def in_a_grid(clues: Clues) -> Dependence | None:
-    years = [axis.names[0] for axis in clues.axes if axis.calendar]
+def in_a_grid(space: SearchSpace) -> Dependence | None:
+    years = [axis.names[0] for axis in space.axes if axis.calendar]
     labels = {
         name: column
-        for name, column in clues.free.items()
+        for name, column in space.free.items()
         if name not in years and (column.dtype != float or not (column % 1).any())
     }
-    if clues.named is not None:
-        labels = {clues.named.name: clues.named}
-    is_named = bool(clues.roles.time) or clues.named is not None
-    if (grid := find_grid(labels, clues.axes, clues.y, is_named)) is None:
+    if space.named is not None:
+        labels = {space.named.name: space.named}
+    is_named = bool(space.roles.time) or space.named is not None
+    if (grid := find_grid(labels, space.axes, space.y, is_named)) is None:
         return None
     units, time = labels[grid.unit], grid.axis.names
-    if any(axis.names == [*time, grid.unit] for axis in clues.axes):
-        _check_one_series(clues, grid.axis, units)
+    if any(axis.names == [*time, grid.unit] for axis in space.axes):
+        _check_one_series(space, grid.axis, units)
         return Dependence(None, False, [*time, grid.unit])
-    if _are_days_and_months(units, clues.columns[time[0]]):
+    if _are_days_and_months(units, space.columns[time[0]]):
         return None
-    timed = bool(clues.roles.time) or _periods_matter(clues, grid.axis, units)
+    timed = bool(space.roles.time) or _periods_matter(space, grid.axis, units)
     # A few treatments, each with numbered replicates, fill a grid too.
-    is_given = grid.unit in (clues.roles.group, *clues.roles.leave_out)
+    is_given = grid.unit in (space.roles.group, *space.roles.leave_out)
     sure = (
         is_given
-        or clues.roles.time
+        or space.roles.time
         or grid.axis.calendar
         or (units.nunique() > FEW_LEVELS and not grid.reversible)
     )
@@ -59,11 +59,11 @@ def in_a_grid(clues: Clues) -> Dependence | None:
     return None
 
 
-def _check_one_series(clues: Clues, years: Axis, parts: pd.Series) -> None:
+def _check_one_series(space: SearchSpace, years: Axis, parts: pd.Series) -> None:
     """Years, and numbers from 1 to 4 or 12, could also be so many firms."""
     if parts.dtype != float:  # the names of months
         return
-    table = clues.numbers(*years.names, parts.name).apply(ranks).assign(**{"": clues.y})
+    table = space.numbers(*years.names, parts.name).apply(ranks).assign(**{"": space.y})
     cells = table.groupby([years.periods, parts.to_numpy()]).mean()
     first, last = (cells.xs(end, level=1) for end in (1, parts.max()))
     # In one series, January is nearer to December than to the January before.
@@ -79,18 +79,21 @@ def _check_one_series(clues: Clues, years: Axis, parts: pd.Series) -> None:
     raise InputError(Question(seen, remedies))
 
 
-def _periods_matter(clues: Clues, axis: Axis, units: pd.Series) -> bool:
+def _periods_matter(space: SearchSpace, axis: Axis, units: pd.Series) -> bool:
     """Say whether a grid's other side is time. A dose is a predictor instead."""
     codes = units.factorize()[0]
-    if axis.names[0] in clues.roles.leave_out:
-        return depends_on(clues.y, axis, codes)
-    if axis.calendar:
-        return axis.written or bool(clues.predictors.keys() - {units.name, *axis.names})
-    if axis.size == 2:  # which could as well be a treatment and its control
+    if axis.names[0] in space.roles.leave_out:
+        return depends_on(space.y, axis, codes)
+    # Two numbers could as well be a treatment and its control.
+    others_predict = space.predictors.keys() - {units.name, *axis.names}
+    if not axis.written and (
+        not others_predict or axis.size == 2 and not axis.calendar
+    ):
         return False
-    others = clues.numbers(units.name, *axis.names)
+    others = space.numbers(units.name, *axis.names)
     tests = (clustering(within(ranks(others[n]), codes), axis.periods) for n in others)
-    return any(test.p_value < LEVEL / others.shape[1] for test in tests)
+    others_move = any(test.p_value < LEVEL / others.shape[1] for test in tests)
+    return others_move or (axis.calendar and depends_on(space.y, axis, codes))
 
 
 def _which_are_units(few: pd.Series, counter: Hashable) -> Question:

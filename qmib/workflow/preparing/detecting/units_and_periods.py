@@ -6,20 +6,24 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.detecting.axes import Axis, has_one_row_each
-from qmib.workflow.preparing.detecting.clues import Clues, Dependence
 from qmib.workflow.preparing.detecting.clusters import (
     find_clusters,
     is_assigned,
     repeated_rows,
 )
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.grid_meaning import in_a_grid
+from qmib.workflow.preparing.detecting.rank_tests import (
     residual,
     within,
 )
-from qmib.workflow.preparing.detecting.grid_meaning import in_a_grid
-from qmib.workflow.preparing.detecting.ordering import controls, depends_on, is_time
-from qmib.workflow.preparing.numbers_or_text import Columns
+from qmib.workflow.preparing.detecting.search_space import Dependence, SearchSpace
+from qmib.workflow.preparing.detecting.unnamed_series import (
+    controls,
+    depends_on,
+    is_time,
+)
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.time_column import CROWD, times_in
 
@@ -41,8 +45,10 @@ def find_dependence(
     named = None
     if roles.time:
         named = times_in(cells(roles.time), roles.time, day_first)[0][known]
-    clues = Clues({n: c[known] for n, c in columns.items()}, y[known], roles, named)
-    found = in_a_grid(clues) or _without_a_grid(clues)
+    space = SearchSpace(
+        {n: c[known] for n, c in columns.items()}, y[known], roles, named
+    )
+    found = in_a_grid(space) or _without_a_grid(space)
     if found.time:
         times, calendar = times_in(cells(found.time), found.time, day_first)
         found = found._replace(times=times, calendar=calendar)
@@ -54,21 +60,21 @@ def find_dependence(
     return found._replace(groups=cells([name])[name] if is_number else groups)
 
 
-def _without_a_grid(clues: Clues) -> Dependence:
-    roles, y = clues.roles, clues.y
+def _without_a_grid(space: SearchSpace) -> Dependence:
+    roles, y = space.roles, space.y
     is_time_axis = (
-        a.names == roles.time if roles.time else _orders(clues, a) for a in clues.axes
+        a.names == roles.time if roles.time else _orders(space, a) for a in space.axes
     )
-    axis = next(compress(clues.axes, is_time_axis), None)
+    axis = next(compress(space.axes, is_time_axis), None)
     time = axis.names if axis else []
-    if clues.named is not None or (axis and len(y) < CROWD * axis.size):
-        return Dependence(clues.named, True, time)
-    free = {name: column for name, column in clues.free.items() if name not in time}
-    treatment = clues.columns.get(roles.effect_of)
+    if space.named is not None or (axis and len(y) < CROWD * axis.size):
+        return Dependence(space.named, True, time)
+    free = {name: column for name, column in space.free.items() if name not in time}
+    treatment = space.columns.get(roles.effect_of)
     rest = within(y, axis.periods) if axis else y
-    numbers = clues.numbers(*time)
+    numbers = space.numbers(*time)
     found = find_clusters(free, numbers, rest, roles.leave_out, treatment)
-    repeats = repeated_rows(clues.predictors, numbers, y) if clues.predictors else None
+    repeats = repeated_rows(space.predictors, numbers, y) if space.predictors else None
     # Clusters are preferred to repeats only if each holds several sets of those.
     if found is None or (
         repeats is not None and repeats.nunique() < 2 * found.nunique()
@@ -80,19 +86,19 @@ def _without_a_grid(clues: Clues) -> Dependence:
     return Dependence(found, is_label, time)
 
 
-def _orders(clues: Clues, axis: Axis) -> bool:
+def _orders(space: SearchSpace, axis: Axis) -> bool:
     """Say whether an axis that is in no grid is the time."""
-    name, y = axis.names[0], clues.y
-    left_out = name in clues.roles.leave_out
+    name, y = axis.names[0], space.y
+    left_out = name in space.roles.leave_out
     one_each = has_one_row_each(axis.size, len(y))
     if axis.calendar and one_each and axis.is_regular and not axis.written:
         return True
     # Neither of these is a predictor, so nothing is lost by taking it for time.
     if axis.written or (axis.calendar and left_out):
         if not axis.is_regular:  # such as dates of birth, which an age explains
-            X = controls(clues.numbers(*axis.names), y)
+            X = controls(space.numbers(*axis.names), y)
             y = residual(y, np.c_[np.ones(len(y)), X])
-        units = None if clues.named is None else clues.named.factorize()[0]
+        units = None if space.named is None else space.named.factorize()[0]
         return depends_on(y, axis, units)
-    others = clues.numbers(*axis.names) if one_each else None
+    others = space.numbers(*axis.names) if one_each else None
     return others is not None and is_time(axis.times, others, y, left_out)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.detecting.axes import find_axes
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.rank_tests import (
     ranks,
 )
-from qmib.workflow.preparing.numbers_or_text import Columns
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import why_unusable
 from qmib.workflow.preparing.time_column import Calendar
@@ -31,7 +31,7 @@ class Dependence(NamedTuple):
         return [*self.time, *[getattr(self.groups, "name", None)] * is_unit]
 
 
-class Clues:
+class SearchSpace:
     """The rows that have an outcome, ``y``, and the columns whose part is open."""
 
     def __init__(

@@ -11,7 +11,7 @@ from qmib.checks import Array
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis
-from qmib.workflow.preparing.detecting.evidence import (
+from qmib.workflow.preparing.detecting.rank_tests import (
     LEVEL,
     REPEATED,
     clustering,

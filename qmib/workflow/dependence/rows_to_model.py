@@ -8,7 +8,7 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.files.limits import check_size
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.dependence.lags import Past, Record
+from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import Terms
 from qmib.workflow.dependence.time_terms import TimeTerms
 from qmib.workflow.preparing.prepared import Prepared
