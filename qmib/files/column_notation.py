@@ -67,7 +67,7 @@ class Notation(NamedTuple):
         )
         for other in others:
             dates = dates.where(dates == other)
-        read = as_text(dates).fillna(as_text(found[ISO])).to_numpy(dtype=object)
+        read = as_text(dates.fillna(found[ISO])).to_numpy(dtype=object)
         written = cells.astype(object).where(pd.isna(read), read)
         return written.mask(text.map(self._is_missing).to_numpy(dtype=bool), None)
 
