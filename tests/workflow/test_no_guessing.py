@@ -268,6 +268,9 @@ def test_imputing_does_not_settle_sparse_controls_for_an_effect(plain):
     assert len(qmib.prepare(table, "y", fill_gaps=True).y) == 200
     error = questions(table, fill_gaps=True, effect_of="x0")
     assert error.remedy == {"leave_out": ["late"]}
+    table.loc[5:, "late"] = np.nan
+    error = questions(table, fill_gaps=True, effect_of="x0", keep=["late"])
+    assert "10 complete rows are needed, but the table has 5." in str(error)
 
 
 def test_the_answer_counts_observed_rows_and_names_what_shaped_it():

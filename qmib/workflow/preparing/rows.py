@@ -37,11 +37,11 @@ def choose_rows(
     rows = usable if fill_gaps else complete
     lost = needed if fill_gaps else pd.concat([needed, missing], axis=1)
     notes = [_dropped(lost, required[0], rows, predictors.keys() - roles.wanted)]
-    if rows.sum() < MIN_ROWS:
-        raise InputError(
-            f"At least {MIN_ROWS} complete rows are needed, but the table has "
-            f"{rows.sum()}. {notes[0]}"
-        )
+    fewest = (rows if roles.effect_of is None else complete).sum()
+    if fewest < MIN_ROWS:
+        seen = f"At least {MIN_ROWS} complete rows are needed, but the table has"
+        why = notes[0] if fewest == rows.sum() else "An effect uses no imputed value."
+        raise InputError(f"{seen} {fewest}. {why}")
     if imputed := int((rows & ~complete).sum()):
         notes = notes * (not rows.all()) + [
             f"{imputed:,} of the {rows.sum():,} rows have missing predictors. Each is "
