@@ -71,15 +71,6 @@ def standardise(
     return Design(Z, outcome - outcome.mean(), usable, centre, scale, names, left_out)
 
 
-def redundant_columns(values: Array) -> dict[int, int | None]:
-    """Map each duplicate column to the earlier one it repeats, and constants to None.
-
-    The same variable in other units is a duplicate.
-    """
-    Z, _, scale = z_scores(values)
-    return _redundant(Z, scale)
-
-
 def z_scores(values: Array) -> tuple[Array, Array, Array]:
     """Return standardised columns, means and scales. A constant has scale 0."""
     extremes = np.array([values.min(axis=0), values.max(axis=0)])
@@ -104,6 +95,7 @@ def imputed(values: Array, known: Array | None = None) -> Array:
 
 
 def _redundant(Z: Array, scale: Array) -> dict[int, int | None]:
+    """Map each duplicate to the earlier column it repeats, and constants to None."""
     (varying,) = scale.nonzero()
     found: dict[int, int | None] = dict.fromkeys(np.flatnonzero(scale == 0).tolist())
     columns = Z[:, varying] if found else Z

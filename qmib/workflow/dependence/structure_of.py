@@ -9,8 +9,9 @@ from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.kinds.grouped import Grouped
 from qmib.workflow.dependence.kinds.panel import Panel
 from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
-from qmib.workflow.dependence.kinds.series import LEAST_UNITS, Series
+from qmib.workflow.dependence.kinds.series import Series
 from qmib.workflow.dependence.model_frame import by_contents
+from qmib.workflow.preparing.detecting.rank_tests import LEAST_UNITS
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import CROWD, clock
 

@@ -37,9 +37,8 @@ def find_copies(
 ) -> dict[Hashable, str]:
     """Find the outcome in other units, logged, deflated, recoded, or as its change."""
     free = {name: c for name, c in columns.items() if name not in roles.vouched}
-    found = [
-        name for name in free if y.nunique() <= ANSWERS and _recodes(free[name], y)
-    ]
+    has_few_values = y.nunique() <= ANSWERS
+    found = [name for name in free if has_few_values and _recodes(free[name], y)]
     rows, levels = sample_of(y), list(forms(y.to_numpy()))
     changes = [] if times is None else list(_changes(levels, groups, times))
     targets = [(values[rows], error[rows]) for values, error in levels + changes]

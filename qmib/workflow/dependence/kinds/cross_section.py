@@ -190,6 +190,11 @@ class CrossSection:
         start = history.time_terms.starts(rows, history.past)[:, 0]
         return (look_back(rows)[:, 0] if look_back else 0) - start
 
+    def looking_back(self, frame: ModelFrame, look_back: Callable) -> Forecast:
+        """Forecast each row from its own past, with nothing learned from a fold."""
+        guess = self.guess(frame, look_back)
+        return lambda train, test: guess[test]
+
     # Standard errors
 
     def intervals(self, X: pd.DataFrame, frame: ModelFrame) -> pd.DataFrame:

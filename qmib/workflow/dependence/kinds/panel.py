@@ -31,12 +31,9 @@ class Panel(RepeatedCrossSection):
         return replace(plain, start="average")
 
     def rivals_for_a_number(self, frame: ModelFrame) -> dict[str, Forecast]:
-        rivals, past = super().rivals_for_a_number(frame), self.history.past
+        rivals = super().rivals_for_a_number(frame)
         if self.within:
-            last, average = (
-                self.guess(frame, past.last),
-                self.guess(frame, past.average),
-            )
-            rivals["no change"] = lambda train, test: last[test]
-            rivals["the group's own average"] = lambda train, test: average[test]
+            past = self.history.past
+            rivals["no change"] = self.looking_back(frame, past.last)
+            rivals["the group's own average"] = self.looking_back(frame, past.average)
         return rivals

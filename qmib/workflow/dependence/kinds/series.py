@@ -17,9 +17,9 @@ from qmib.workflow.dependence.specification import (
     with_stationary_levels,
 )
 from qmib.workflow.dependence.time_terms import TimeTerms, level_of
+from qmib.workflow.preparing.detecting.rank_tests import LEAST_UNITS
 
 TIME_BLOCKS = 20  # enough for a t-test, yet each longer than most series' memory
-LEAST_UNITS = 4  # each half of a split sample needs two
 
 
 class Series(OverTime):
@@ -86,11 +86,9 @@ class Series(OverTime):
 
     def rivals_for_a_number(self, frame: ModelFrame) -> dict[str, Forecast]:
         rivals, past = super().rivals_for_a_number(frame), self.history.past
-        last = self.guess(frame, past.last)
-        rivals["no change"] = lambda train, test: last[test]
+        rivals["no change"] = self.looking_back(frame, past.last)
         if self.history.time_terms.start == "last":
-            rivals["the usual change"] = shifted(frame, last)
+            rivals["the usual change"] = shifted(frame, self.guess(frame, past.last))
         if self.within:
-            average = self.guess(frame, past.average)
-            rivals["the group's own average"] = lambda train, test: average[test]
+            rivals["the group's own average"] = self.looking_back(frame, past.average)
         return rivals

@@ -11,7 +11,7 @@ from qmib.workflow.preparing.column_readers import Columns, fingerprint
 from qmib.workflow.preparing.detecting.axes import is_serial
 from qmib.workflow.preparing.detecting.rank_tests import (
     CERTAIN,
-    LEAST,
+    LEAST_UNITS,
     LEVEL,
     clustering,
     curve,
@@ -43,7 +43,7 @@ def find_clusters(
         spare = name in left_out  # so nothing is lost by taking it for units
         least = FEW_LEVELS if is_text else MANY
         if spare or (not is_text and count and np.ptp(sizes) < EQUAL * sizes.mean()):
-            least = LEAST
+            least = LEAST_UNITS
         if count < least or column.isna().mean() > MATERIAL:
             continue
         if clustering(y, codes).p_value > LEVEL:  # which is quicker, and rules out most

@@ -9,7 +9,7 @@ from qmib.checks import Array
 from qmib.workflow.preparing.column_readers import Columns, fingerprint
 from qmib.workflow.preparing.detecting.axes import Axis
 from qmib.workflow.preparing.detecting.rank_tests import (
-    LEAST,
+    LEAST_UNITS,
     LEVEL,
     REPEATED,
     follows,
@@ -70,7 +70,7 @@ def find_grid(labels: Columns, axes: list[Axis], y: Array, named: bool) -> Grid 
     # Two or three long series must show their order. Otherwise, they are the periods.
     def is_plausible(grid: Grid) -> bool:
         calendar, _, serial, count, *_ = merit(grid)
-        return bool(calendar or serial or count >= LEAST or named)
+        return bool(calendar or serial or count >= LEAST_UNITS or named)
 
     if (best := max(filter(is_plausible, grids), key=merit, default=None)) is None:
         return None

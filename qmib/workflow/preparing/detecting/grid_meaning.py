@@ -10,7 +10,7 @@ from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.detecting.axes import Axis
 from qmib.workflow.preparing.detecting.grid import find_grid
 from qmib.workflow.preparing.detecting.rank_tests import (
-    LEAST,
+    LEAST_UNITS,
     LEVEL,
     clustering,
     ranks,
@@ -52,7 +52,7 @@ def in_a_grid(space: SearchSpace) -> Dependence | None:
     )
     if timed and not sure:
         raise InputError(_which_are_units(units, time[0]))
-    if timed or (sure and units.nunique() >= LEAST):
+    if timed or (sure and units.nunique() >= LEAST_UNITS):
         # Without periods, numbers may be the levels of a factor, such as a dose.
         is_label = timed or is_given or units.dtype != float
         return Dependence(units, is_label, time if timed else [])

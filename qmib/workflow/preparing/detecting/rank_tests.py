@@ -13,7 +13,7 @@ from qmib.checks import Array
 
 LEVEL = 0.01  # of each test: a false alarm costs power, or a needless question
 MATERIAL = 0.2  # a smaller correlation between neighbours hardly moves an interval
-LEAST = 4  # groups, which is what resampling needs
+LEAST_UNITS = 4  # each half of a split sample needs two
 CERTAIN = 1e-6  # the level for repeats, since ties can also come about by chance
 REPEATED = 1.5  # rows to a value, on average: with fewer, a column is no set of units
 CURVE = 4  # the columns of a cubic, which is as gentle a curve as can turn twice
