@@ -5,6 +5,7 @@ import sys
 from benchmarks import (
     building,
     coursework,
+    effects,
     error_rates,
     first_spurious,
     flags,
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "reading": reading.run,
     "table": own_table.run,
     "errors": error_rates.run,
+    "effects": effects.run,
     "real": real_tables.run,
     "flags": flags.run,
     "coursework": coursework.run,

@@ -25,6 +25,9 @@ PAGE = """\
 CSS = """\
 .qmib { max-width: 44rem; margin: 0 auto; padding: 2rem 1rem; color: #22262a;
   background: white; font: 16px/1.55 system-ui, sans-serif; overflow-wrap: anywhere; }
+/* A notebook's theme colours these itself, and may be dark. */
+.qmib.qmib :is(h1, p, li, pre, table, tr, th, td, strong) { color: inherit; }
+.qmib.qmib table :is(thead, tbody, tr) { background: none; }
 .qmib h1 { margin: 0; font-size: 1.9rem; line-height: 1.2; }
 .qmib h2 { margin: 2.2em 0 0.6em; font-size: 1.25rem; color: #004e7c; }
 .qmib .subtitle { margin: 0.4em 0 1.4em; color: #565b61; }
@@ -39,9 +42,16 @@ CSS = """\
 .qmib thead { border-bottom: 1px solid; }
 .qmib :is(th, td) { padding: 0.25em 0.7em; text-align: right; white-space: nowrap; }
 .qmib :is(th, td).words { text-align: left; white-space: normal; min-width: 7em; }
+.qmib thead th { white-space: normal; overflow-wrap: normal; vertical-align: bottom; }
+.qmib .reference { padding-left: 1.5em; text-indent: -1.5em; font-size: 0.95rem; }
 .qmib li { margin: 0.35em 0; }
 .qmib pre { padding: 0.8em; background: #f3f4f6; font-size: 0.88rem;
   white-space: pre-wrap; }
+@media (max-width: 30rem) {
+  .qmib table { font-size: 0.8rem; }
+  .qmib :is(th, td) { padding-inline: 0.3em; }
+  .qmib :is(th, td).words { min-width: 5em; }
+}
 @media print {
   .qmib { max-width: none; padding: 0; font-size: 10.5pt; }
   .qmib :is(section, tr, pre, figure:has(img)) { break-inside: avoid; }

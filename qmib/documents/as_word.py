@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from itertools import count
 from typing import Any
 
@@ -16,15 +17,22 @@ from qmib.documents.parts import Part, Table, Text
 STYLES = {"title": "Title", "subtitle": "Subtitle", "heading": "Heading 1"}
 STYLES |= {"answer": "Body Text", "item": "List Bullet", "code": "macro"}
 WIDTH = 16  # cm, between the margins of A4
+LONGEST_CELL = 24  # characters; a longer name wraps
+LONGEST_TITLE = 255  # characters, in a file's properties
 
 
 def word_file(parts: Iterable[Part]) -> bytes:
     document, figures, tables, buffer = _blank(), count(1), count(1), io.BytesIO()
     for part in parts:
         if isinstance(part, Text):
-            document.add_paragraph(_legal(part.text), STYLES.get(part.role))
+            added = document.add_paragraph(_legal(part.text), STYLES.get(part.role))
+            if part.role == "title":
+                document.core_properties.title = added.text[:LONGEST_TITLE]
+            elif part.role == "reference":
+                added.paragraph_format.left_indent = Cm(1)
+                added.paragraph_format.first_line_indent = Cm(-1)
         elif isinstance(part, Table):
-            caption = f"Table {next(tables)}. {part.caption}"
+            caption = f"Table {next(tables)}. {_legal(part.caption)}"
             document.add_paragraph(
                 caption, "Caption"
             ).paragraph_format.keep_with_next = True
@@ -35,7 +43,7 @@ def word_file(parts: Iterable[Part]) -> bytes:
             holder.alignment = WD_ALIGN_PARAGRAPH.CENTER
             holder.paragraph_format.keep_with_next = True
             picture = holder.add_run().add_picture(io.BytesIO(png), width=Cm(14))
-            picture._inline.docPr.set("descr", part.caption)
+            picture._inline.docPr.set("descr", _legal(part.caption))
             document.add_paragraph(
                 _legal(f"Figure {next(figures)}. {caption}"), "Caption"
             )
@@ -45,7 +53,9 @@ def word_file(parts: Iterable[Part]) -> bytes:
 
 def _blank() -> Any:
     document: Any = docx.Document()
-    document.core_properties.author = document.core_properties.comments = ""
+    about = document.core_properties  # these come filled in by the library's template
+    about.author = about.comments = about.last_modified_by = ""
+    about.created = about.modified = datetime.now(UTC)
     page = document.sections[0]
     page.page_width, page.page_height = Cm(21), Cm(29.7)
     page.left_margin = page.right_margin = Cm((21 - WIDTH) / 2)
@@ -61,9 +71,13 @@ def _add_table(document: Any, table: Table) -> None:
     columns = len(table.rows[0])
     grid = document.add_table(0, columns, "Light Shading")
     grid.autofit = False
-    for j, column in enumerate(grid.columns):
-        words = (WIDTH - 2.5 * (columns - table.words)) / table.words
-        column.width = Cm(words if j < table.words else 2.5)
+    # A column is as wide as its longest cell, or the longest word of its heading.
+    sizes = [
+        3 + min(max(map(len, [*top.split(), *cells])), LONGEST_CELL)
+        for top, *cells in zip(*table.rows, strict=True)
+    ]
+    for column, size in zip(grid.columns, sizes, strict=True):
+        column.width = Cm(WIDTH * size / sum(sizes))
     for number, cells in enumerate(table.rows):
         row = grid.add_row()
         if number == 0:  # repeat it on every page

@@ -6,7 +6,7 @@ from qmib.documents.pictures import Picture
 
 
 class Text(NamedTuple):
-    """Its ``role`` is title, subtitle, heading, answer, paragraph, item or code."""
+    """A title, subtitle, heading, answer, paragraph, item, reference or code."""
 
     role: str
     text: str

@@ -1,11 +1,10 @@
 """The effect of one variable, by double selection (Belloni et al., 2014)."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from qmib.checks import (
     Array,
@@ -13,25 +12,25 @@ from qmib.checks import (
     Predictors,
     as_list,
     check_between,
+    check_choice,
     check_data,
     group_codes,
 )
-from qmib.inference.least_squares import least_squares
+from qmib.inference.control_lassos import (
+    AMPLE,
+    RULES,
+    choose_controls,
+    curves_for,
+    with_curves,
+)
+from qmib.inference.one_slope import Estimate, WeightedSum, slope
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted, joined
 from qmib.messages.printing import Result
-from qmib.methods.design import COLLINEAR, z_scores
-from qmib.methods.engine.basis import Basis, whiten
-from qmib.methods.engine.losses import Squared
-from qmib.methods.engine.penalty import Penalty
-from qmib.methods.engine.solver import solve
+from qmib.methods.curves import Curve
+from qmib.methods.design import z_scores
 from qmib.methods.engine.terms import Members, Terms
 
-# These four are the defaults of R's hdm package, whose answers the tests compare with.
-MARGIN = 1.1  # how far the plug-in λ stays above the largest score of pure noise
-GAMMA = 0.1  # divided by log n, the chance that any noise variable enters
-STARTING_COLUMNS = 5  # the first residuals come from this many, the most correlated
-ROUNDS = 15  # of re-estimating the penalty loadings
 NEGLIGIBLE = 1e-6  # a smaller standardised slope in an exact fit is rounding error
 
 
@@ -42,9 +41,12 @@ class Effect(Result):
     Attributes:
         of: The variable's name.
         estimate: Its least-squares coefficient beside the controls.
-        se: The jackknife's standard error, over rows or clusters.
+        se: The jackknife's standard error, or the classical one if that is larger.
         lower, upper: The ends of the interval.
         controls: The kept terms, and those that predict the outcome or the variable.
+        curves: Those of the controls that enter as curves.
+        every_control: With ten rows or more for each column, the ``estimate``, ``se``,
+            ``lower`` and ``upper`` from using every control, and those curves.
     """
 
     of: Hashable
@@ -53,6 +55,20 @@ class Effect(Result):
     lower: float
     upper: float
     controls: list[Hashable]
+    curves: list[Hashable] = field(default_factory=list)
+    every_control: Estimate | None = None
+
+    @classmethod
+    def among(
+        cls,
+        terms: list[Hashable],
+        of: Hashable,
+        found: Estimate,
+        every: Estimate | None,
+    ) -> "Effect":
+        lines = [name for name in terms if not isinstance(name, Curve)]
+        curves = [name for name in lines if Curve(name) in terms]
+        return cls(of, *found[:4], lines, curves, every)
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         headline = (
@@ -61,9 +77,13 @@ class Effect(Result):
         )
         if self.controls:
             headline += f" Controlled for: {joined(self.controls)}."
-        row = [self.estimate, self.se, self.lower, self.upper]
+        if self.curves:
+            headline += f" As curves: {joined(self.curves)}."
+        rows = {self.of: (self.estimate, self.se, self.lower, self.upper)}
+        if self.every_control:
+            rows["with every control"] = self.every_control[:4]
         columns = ["estimate", "se", "lower", "upper"]
-        return headline, pd.DataFrame([row], [self.of], columns)
+        return headline, pd.DataFrame.from_dict(rows, "index", columns=columns)
 
 
 def double_selection(
@@ -75,13 +95,14 @@ def double_selection(
     clusters: Column | None = None,
     terms: Members | None = None,
     level: float = 0.95,
+    rule: str = "generous",
+    curves: bool | None = None,
 ) -> Effect:
     """Estimate the effect of one column, allowing for those others that matter.
 
     One lasso chooses controls that predict ``y``, and another those that predict
-    ``of``. Least squares then uses them all. Each λ is the plug-in one, just high
-    enough to keep noise out, so nothing is random. The interval is honest if few
-    controls matter. It is an interval for a cause only if every common cause is in X.
+    ``of``. Least squares then uses them all. Each λ comes from a formula, so nothing is
+    random. It is an interval for a cause only if every common cause is in X.
 
     Args:
         X: Numeric columns: the variable and its possible controls.
@@ -91,96 +112,84 @@ def double_selection(
         clusters: Each row's cluster, if rows depend on each other within them.
         terms: Controls that enter together, as in :func:`fit`.
         level: The coverage of the interval.
+        rule: ``"generous"`` lets in some noise, so as not to miss weak confounders:
+            about one column for every ten rows, at most. It takes a first estimate of
+            the effect out of ``y`` before that lasso. ``"plug-in"`` is the λ of R's
+            ``hdm``, about twice as high, which keeps all noise out.
+        curves: Whether each number is offered as a curve too. By default it is, except
+            under the plug-in rule.
 
     Example:
         >>> X, y = qmib.diabetes()
         >>> qmib.double_selection(X, y, of="bmi")
-        Double-selection estimate and confidence interval, with 5 controls. Controlled
-        for: bp, s3, s4, s5 and s6.
-             estimate      se  lower  upper
-        bmi     5.974  0.7546  4.491  7.457
+        Double-selection estimate and confidence interval, with 7 controls. Controlled
+        for: sex, bp, s1, s2, s3, s5 and s6. As curves: s1.
+                            estimate      se  lower  upper
+        bmi                    5.655  0.7448   4.18   7.13
+        with every control     5.676  0.7398  4.211   7.14
     """
     check_between("level", level, 0, 1)
+    check_choice("rule", rule, RULES)
     values, outcome, names = check_data(X, y)
     if of not in names:
         raise InputError(f"of must be the name of a column of X, not {of!r}.")
     codes, place = group_codes(X, clusters), names.index(of)
-    layout = Terms.checked(names, terms, as_list(keep))
-    own = layout.of_column[place]
-    if (layout.of_column == own).sum() > 1:
+    given = Terms.checked(names, terms, as_list(keep))
+    if (given.of_column == given.of_column[place]).sum() > 1:
         raise InputError(f"{of!r} is part of a term. Take it out of terms.")
-    weights = np.where(np.arange(len(layout.names)) == own, np.inf, layout.weights)
-    basis = Basis(values, replace(layout, weights=weights), drop_repeats=True)
+    if rule == "generous" if curves is None else curves:
+        bends = curves_for(pd.DataFrame(values, columns=names).drop(columns=[of]))
+        values, names = np.c_[values, bends], [*names, *bends]
+    layout = Terms.checked(names, with_curves(terms or {}, names), as_list(keep))
+    chosen = choose_controls(values, outcome, place, layout, codes, rule)
 
-    chosen = weights == 0
-    for target in (outcome, values[:, place]):
-        chosen[basis.terms[_plug_in_lasso(basis, target, codes)]] = True
-    columns = [place, *np.flatnonzero(chosen[layout.of_column])]
-    controls = [layout.names[g] for g in np.flatnonzero(chosen)]
-    if len(outcome) < len(columns) + 3:
-        raise InputError(
-            f"{len(outcome)} rows are too few for {of!r} and {len(columns) - 1} "
-            "columns of controls. Keep fewer."
-        )
-    fitted = least_squares(values[:, columns], outcome, level, codes).iloc[0]
-    if np.isnan(fitted["estimate"]):
-        Z = z_scores(values[:, columns])[0]
-        slopes = np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]
-        involved = np.compress(np.abs(slopes) > NEGLIGIBLE, columns[1:])
-        culprits = [names[j] for j in involved]
-        why = (
-            f"{culprits} determine it exactly. Leave those out"
-            if culprits
-            else "it is constant"
-        )
-        raise InputError(f"The effect of {of!r} cannot be estimated: {why}.")
-    if np.isnan(fitted["se"]):
-        raise InputError(
-            f"The effect of {of!r} has no standard error, because all that is known of "
-            f"it comes from one {'row' if clusters is None else 'cluster'}."
-        )
-    return Effect(of, **fitted.drop("p_value").to_dict(), controls=controls)
+    def columns(controls: list[Hashable]) -> list[int]:
+        owners = (layout.names[g] for g in layout.of_column)
+        return [
+            place,
+            *(j for j, n in enumerate(owners) if n in controls and j != place),
+        ]
 
-
-def _plug_in_lasso(basis: Basis, target: Array, codes: Array) -> Array:
-    """Mark the terms that predict ``target`` more strongly than any noise is likely to.
-
-    The score of noise depends on the residuals, so the two are found in turn.
-    """
-    n, free, count = len(target), basis.Q[: basis.free], len(basis.terms)
-    y = _residual(z_scores(target[:, None])[0][:, 0], free)
-    chosen = np.zeros(count, dtype=bool)
-    if not count or y.std() < COLLINEAR:
-        return chosen
-    y /= y.std()
-    loss, widths = (
-        Squared(basis.Q, y),
-        np.r_[np.ones(len(free), dtype=int), basis.widths],
+    own, every = columns(chosen), columns(given.names + chosen)
+    table = pd.DataFrame(values[:, own], columns=[names[j] for j in own])
+    unit = "row" if clusters is None else "cluster"
+    yes_or_no = set(outcome) == {0, 1}
+    found = checked_slope(table, outcome, codes, unit).interval(level, yes_or_no)
+    full = len(outcome) >= AMPLE * len(every) and slope(
+        values[:, every], outcome, codes
     )
-    added = basis.Q[len(free) :] - basis.Q[len(free) :] @ free.T @ free / n
-    # For one column this is the normal quantile at γ/2p, with γ = 0.1/log n.
-    chance = GAMMA / np.log(max(codes.max() + 1, 3)) / count
-    lam = MARGIN * np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
+    return Effect.among(
+        chosen, of, found, full.interval(level, yes_or_no) if full else None
+    )
 
-    strongest = np.argsort(-np.abs(added @ y))[: min(STARTING_COLUMNS, n // 4)]
-    residual = _residual(y, added[strongest])
-    for turn in range(ROUNDS):
-        scores = pd.DataFrame((added * residual).T).groupby(codes).sum().to_numpy()
-        variance = np.add.reduceat(
-            (scores**2).sum(axis=0), basis.widths.cumsum() - basis.widths
+
+def checked_slope(X: pd.DataFrame, y: Array, codes: Array, unit: str) -> WeightedSum:
+    """Return the first column's slope, or say why it has none that can be trusted."""
+    of, values = X.columns[0], X.to_numpy()
+    if (found := slope(values, y, codes)) is not None:
+        if np.isnan(found.jackknife):
+            raise from_only_one(of, unit)
+        return found
+    if len(y) < X.shape[1] + 3:
+        raise InputError(
+            f"{len(y)} rows are too few for {of!r} and {X.shape[1] - 1} columns of "
+            "controls. Keep fewer."
         )
-        weights = lam * np.sqrt(variance / basis.widths / n).clip(min=COLLINEAR)
-        penalty = Penalty(1, widths, np.r_[np.zeros(len(free)), weights])
-        # The first residuals are too large, so the first penalty is halved.
-        (theta,) = solve(loss, penalty, np.array([1.0 if turn else 0.5]))
-        before, chosen = chosen, penalty.length(theta)[penalty.starts[len(free) :]] > 0
-        residual = _residual(y, added[chosen.repeat(basis.widths)])
-        if (turn and (chosen == before).all()) or residual.std() < COLLINEAR:
-            break
-    return chosen
+    Z = z_scores(values)[0]
+    involved = X.columns[1:][np.abs(np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]) > NEGLIGIBLE]
+    culprits = list(
+        dict.fromkeys(c.of if isinstance(c, Curve) else c for c in involved)
+    )
+    why = f"{culprits} determine it exactly. Leave those out"
+    raise InputError(
+        f"The effect of {of!r} cannot be estimated: "
+        f"{why if culprits else 'it is constant'}."
+    )
 
 
-def _residual(y: Array, rows: Array) -> Array:
-    """Return what least squares on the columns held in ``rows`` leaves of ``y``."""
-    Q = whiten(rows.T).T @ rows
-    return y - Q @ y @ Q / len(y)
+def from_only_one(of: Hashable, unit: str) -> InputError:
+    return InputError(
+        f"The effect of {of!r} has no standard error, because all that is known of it "
+        f"comes from one {unit}. Whatever else happened to that {unit} would pass for "
+        "the effect."
+    )

@@ -55,7 +55,7 @@ def least_squares(
         variance = (to_slopes**2).sum(axis=1) * (residual @ residual) / df
     else:
         codes = group_codes(X, clusters)
-        df, variance = codes.max(), _jackknife(U, to_slopes, residual, codes)
+        df, variance = codes.max(), jackknife(U, to_slopes, residual, codes)
 
     determined = (Vt[keep] ** 2).sum(axis=0)[1:] > 1 - COLLINEAR
     estimate = np.where(determined, to_slopes @ (design.y @ U), np.nan) / design.scale
@@ -67,20 +67,23 @@ def least_squares(
     return result.rename_axis("variable")
 
 
-def _jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Array:
+def jackknife(U: Array, to_slopes: Array, residual: Array, codes: Array) -> Array:
     """Return each slope's variance over fits that omit one cluster, by algebra."""
     count = codes.max() + 1
     if count < 2:
         raise InputError("Clustered standard errors need at least 2 clusters.")
-    total = np.zeros(len(to_slopes))
-    for rows in pd.Series(codes).groupby(codes).indices.values():
+    order = np.argsort(codes, kind="stable")
+    sizes, total = np.bincount(codes)[codes[order]], np.zeros(len(to_slopes))
+    for size in np.unique(sizes):  # clusters of one size are done together
+        rows = order[sizes == size].reshape(-1, size)
         left, root, right = np.linalg.svd(U[rows], full_matrices=False)
-        effect = to_slopes @ right.T
+        effect = right @ to_slopes.T
         # Leverage 1 marks a direction that only this cluster can estimate.
         alone = 1 - root**2 < COLLINEAR
-        pull = root * (residual[rows] @ left) / np.where(alone, np.inf, 1 - root**2)
-        total += (effect @ pull) ** 2
-        total[(np.abs(effect[:, alone]) > COLLINEAR).any(axis=1)] = np.nan
+        pull = root * np.einsum("gi,gij->gj", residual[rows], left)
+        pull /= np.where(alone, np.inf, 1 - root**2)
+        total += (np.einsum("gj,gjk->gk", pull, effect) ** 2).sum(axis=0)
+        total[(np.abs(effect[alone]) > COLLINEAR).any(axis=0)] = np.nan
     return total * (count - 1) / count
 
 

@@ -1,5 +1,6 @@
 """Write a setting as it must be typed: in a call, a settings cell or a command."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -61,6 +62,11 @@ def advise(**changes: Any) -> str:
         else f"`{name}={whole[name]!r}`"
         for name in changes
     )
+
+
+def unmarked(text: str) -> str:
+    """Take the backticks off each piece of advice, for a text that is not Markdown."""
+    return re.sub(r"`(--[a-z][^`]*|[a-z_]+=[^`]+|[A-Z_]+ = [^`]+)`", r"\1", text)
 
 
 def flag(name: str) -> str:

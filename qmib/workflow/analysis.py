@@ -12,6 +12,7 @@ import pandas as pd
 from qmib.checks import Array, check_choice, check_count
 from qmib.files.reading import read_new_rows
 from qmib.inference.double_selection import Effect
+from qmib.messages.errors import InputError
 from qmib.messages.printing import Result
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import mixture
@@ -19,7 +20,7 @@ from qmib.methods.folds import Folds
 from qmib.methods.validation import RULES
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.structure_of import structure_of
-from qmib.workflow.effect import estimate_effect
+from qmib.workflow.effect.study import Study
 from qmib.workflow.prediction.new_rows import predict_rows
 from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.preparing.prepared import Prepared
@@ -94,9 +95,16 @@ class Analysis(Result):
         return Shortlist(self.predictor)
 
     @cached_property
+    def study(self) -> Study:
+        """The home of the third: how much does ``effect_of`` matter?"""
+        if self.data.effect_of is None:
+            raise InputError("Name the variable as effect_of, to study its effect.")
+        return Study(self.structure)
+
+    @cached_property
     def effect(self) -> Effect | None:
-        """The third: the effect of ``effect_of``, by double selection."""
-        return None if self.data.effect_of is None else estimate_effect(self.structure)
+        """The effect of ``effect_of``, by double selection."""
+        return None if self.data.effect_of is None else self.study.effect
 
     history = _from("structure", CrossSection.history)
     sample = _from("structure", CrossSection.frame)

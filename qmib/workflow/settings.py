@@ -25,7 +25,9 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "lags": Setting(int, "with a time, how many earlier periods to offer"),
         "fill_gaps": Setting(bool, "impute missing values, and keep their rows"),
         "as_is": Setting(
-            str, "columns that are no units, periods, codes or copies", True
+            str,
+            "columns that are no units, periods, codes, copies or consequences",
+            True,
         ),
     },
     "The method": {

@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
 
@@ -93,6 +94,17 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
     shows(saving, "--effect-of n0")
     assert "How much does n0" in (tmp_path / "report.html").read_text("utf-8")
     assert settings.locator("mjx-container").count() == 0
+
+    lab.evaluate(
+        "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab "
+        "Dark'})"
+    )
+    expect(lab.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+    expect(lab.locator("#jupyterlab-splash")).to_have_count(0, timeout=PATIENCE)
+    found = Axe().run(lab, ".qmib", {"runOnly": ["color-contrast"]})
+    assert found.response["passes"] and not found.violations_count, (
+        found.generate_report()
+    )
 
 
 @pytest.mark.parametrize("lab", ["04-lasso.ipynb"], indirect=True)

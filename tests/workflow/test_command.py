@@ -59,7 +59,7 @@ def test_the_report_stands_alone_and_its_command_makes_it_again():
     )
     report("'my table.csv' --outcome y --effect-of x1 --missing=-5 --rule min --seed 3")
     first = page()
-    assert first.select_one(".answer").text.startswith("Each extra unit of x1")
+    assert first.select_one(".answer").text.startswith("Rows with one unit more of x1")
     assert re.search(r"difference of \d{3},000 in y", first.text)
     assert all(image["src"].startswith("data:") for image in first("img"))
     assert not first("script") and not first("link") and len(first("img")) >= 4

@@ -198,7 +198,7 @@ def test_real_copies_are_left_out_and_no_other_amount(name, outcome, copies):
 def test_a_control_that_decides_the_direction_is_named():
     table = wooldridge.data("401ksubs")
     report = qmib.Report(
-        qmib.Analysis(qmib.prepare(table, "nettfa", effect_of="e401k"))
+        qmib.Analysis(qmib.prepare(table, "nettfa", effect_of="e401k", as_is=["p401k"]))
     )
     assert "The direction rests on p401k" in report.effect()
 
@@ -280,12 +280,14 @@ def test_the_answer_counts_observed_rows_and_names_what_shaped_it():
     answer = qmib.Report(qmib.Analysis(data)).answer()
     for words in (
         "The effect uses 290 of 320 rows",
-        "310 of 320 rows, 20 of them with imputed values",
+        "It drops 30 for missing values",
         "39 groups (by 'firm')",
         "time (by 'year')",
         "you asked: 'x9'",
     ):
         assert words in answer
+    scope = qmib.Report(qmib.Analysis(qmib.prepare(table, "y", fill_gaps=True))).scope()
+    assert "310 of 320 rows, 20 of them with imputed values" in scope
 
 
 def test_two_treated_rows_show_no_effect(plain):

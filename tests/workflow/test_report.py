@@ -173,10 +173,11 @@ def test_the_page_leads_with_the_effect_on_a_yes_or_no(run_page):
     rows = table().assign(sector=list("ABC") * 40)
     rows["y"] = np.where(rows["y"] + 3 * (rows["sector"] == "B") > 1, "Yes", "no")
     report = run_page(rows, EFFECT_OF=ODD, KEEP=["x1"])["report"]
-    for text in (report.answer(), report.methods()):
-        assert text.startswith(f"Each extra unit of {ODD} goes with")
-        assert "percentage points in the probability that y is Yes" in text
-    assert "For this to be a cause" in report.answer()
+    assert report.answer().startswith(f"Rows with one unit more of {ODD} are")
+    assert "percentage points more likely to have y = Yes" in report.answer()
+    assert "linear probability model" in report.methods()
+    assert "This is a cause only if" in report.effect()
+    report = run_page(rows, KEEP=["x1"])["report"]
     assert re.search("log loss.*base rate.*AUC", report.methods())
     assert re.search(r"The fit kept \d: [^.]*sector[ ,.]", report.methods())
     assert "sector=" not in report.answer() + report.stability() + report.path()

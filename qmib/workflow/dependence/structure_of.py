@@ -22,13 +22,14 @@ def structure_of(data: Prepared) -> CrossSection:
     periods = None if data.time is None else np.unique(times, return_inverse=True)[1]
     labels = None if data.groups is None or data.groups.is_unique else data.groups
     order = _sorted_rows(data, times, labels)
-    groups, followed, side_by_side = None, False, 1
+    groups, followed, side_by_side, returning = None, False, 1, 0
     if labels is not None:
         groups = np.empty(n, dtype=int)
         groups[order] = pd.factorize(labels.to_numpy()[order])[0]
         spans = pd.DataFrame({"times": times, "y": data.y.to_numpy()})
         distinct = spans.groupby(groups).nunique()
         followed = bool(distinct["times"].median() > 1 and distinct["y"].max() > 1)
+        returning = ((distinct["times"] > 1) & (distinct["y"] > 1)).sum()
         if followed and len(distinct) < LEAST_UNITS:
             side_by_side = len(distinct)
 
@@ -37,7 +38,7 @@ def structure_of(data: Prepared) -> CrossSection:
     elif n < CROWD * side_by_side * (periods.max() + 1):
         kind = Series
     else:
-        kind = Panel if followed else RepeatedCrossSection
+        kind = Panel if followed or returning >= LEAST_UNITS else RepeatedCrossSection
     structure = kind(data, order, groups, periods, times, followed)
 
     if (count := structure.units.max() + 1) < LEAST_UNITS:

@@ -34,7 +34,7 @@ def find_duplicates(columns: Columns, roles: Roles) -> dict[Hashable, str]:
     names = sorted(columns, key=claim)
     # A category with two levels is one column of 0 and 1. One with more stays whole.
     numbers = [n for n in names if columns[n].dtype == float or distinct[n] == 2]
-    values = np.column_stack([_floats(columns[n]) for n in numbers] or [np.zeros(1)])
+    values = np.column_stack([as_floats(columns[n]) for n in numbers] or [np.zeros(1)])
 
     @cache
     def error(j: int) -> Array:
@@ -63,7 +63,7 @@ def find_duplicates(columns: Columns, roles: Roles) -> dict[Hashable, str]:
     return found
 
 
-def _floats(column: pd.Series) -> Array:
+def as_floats(column: pd.Series) -> Array:
     if column.dtype == float:
         return column.to_numpy()
     return np.where(column.isna(), np.nan, column.factorize(sort=True)[0])

@@ -16,6 +16,7 @@ from qmib.workflow.preparing.rounding import (
     central,
     correlations,
     forms,
+    logarithm,
     on_one_line,
     sample_of,
 )
@@ -65,6 +66,16 @@ def find_copies(
         ):
             found.append(name)
     return {name: COPY for name in free if name in found}
+
+
+def logarithm_of(y: pd.Series, copies: Columns) -> Hashable | None:
+    """Name the copy whose natural logarithm the outcome is, if there is one."""
+    for name, copy in copies.items():
+        if copy.dtype == float:
+            ratio = y - logarithm(copy[y.index].to_numpy())
+            if ratio.std() < EXACT * y.std() and abs(ratio.mean()) < EXACT:
+                return name
+    return None
 
 
 def _likeliest(X: Array, targets: Array) -> Array:

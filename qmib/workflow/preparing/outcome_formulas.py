@@ -70,7 +70,7 @@ def check_formulas(
         for name, x in X.items()
         if close[name] > IN_ORDER
         and x.nunique() > BEYOND_CHANCE
-        or _in_order(x.to_numpy(), y.to_numpy())
+        or in_order(x.to_numpy(), y.to_numpy())
     ]:
         seen = f"Sorting by {listed(names)} also sorts the outcome."
         raise InputError(_question(seen, names, len(columns)))
@@ -177,7 +177,7 @@ def _stepwise(Z: Array, y: Array) -> tuple[list[int], Array]:
     return chosen, y
 
 
-def _in_order(x: Array, y: Array) -> bool:
+def in_order(x: Array, y: Array) -> bool:
     """Say whether one column only rises or falls with the other, as a cut does."""
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     for rising in (x, -x) if len(x) >= BEYOND_CHANCE else ():

@@ -16,13 +16,14 @@ from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
 from qmib.workflow.preparing.duplicates import find_duplicates
 from qmib.workflow.preparing.encoder import fit_encoder
 from qmib.workflow.preparing.outcome import read_outcome
-from qmib.workflow.preparing.outcome_copies import COPY, find_copies
+from qmib.workflow.preparing.outcome_copies import COPY, find_copies, logarithm_of
 from qmib.workflow.preparing.outcome_formulas import check_formulas
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
 from qmib.workflow.preparing.screening import CONSTANT_HERE, ROW_NUMBERS, screen
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
+from qmib.workflow.preparing.treatment import check_controls
 
 
 def prepare(
@@ -62,8 +63,8 @@ def prepare(
         effect_of: The variable whose effect is the question, if there is one.
         lags: With ``time``, how many earlier periods of each column to offer too.
         fill_gaps: Whether to impute missing predictors, and so keep their rows.
-        as_is: Columns to take as they are: not for units, periods, row numbers, codes
-            or copies of the outcome.
+        as_is: Columns to take as they are: not for units, periods, row numbers, codes,
+            copies of the outcome or consequences of ``effect_of``.
         day_first: Whether 01/02/2024 is in February, if the time's cells do not say.
         missing: Marks for a missing value: ``"-99"`` anywhere, or ``"age=99"``.
 
@@ -107,7 +108,7 @@ def _prepare(
     if settings["lags"] and times is None:
         raise InputError("lags needs the rows' order: name its column as time.")
 
-    columns = _but(columns, found.labels)
+    every = columns = _but(columns, found.labels)
     left_out = screen(columns, roles, groups if found.is_label else None)
     left_out |= find_copies(_but(columns, left_out), y, roles, groups, times)
     duplicates = find_duplicates(_but(columns, left_out), roles)
@@ -131,6 +132,9 @@ def _prepare(
     _check_something_is_left(columns, left_out, roles)
 
     sentinels = find_sentinels(columns, y, roles)
+    treatment = check_controls(columns, y, roles, groups, times)
+    copies = {name: every[name] for name in left_out if left_out[name] == COPY}
+    logged = logarithm_of(y, copies)
     encoder = fit_encoder(columns, readers, sentinels, roles.effect_of)
     X = encoder.transform(table[rows], columns)
 
@@ -173,6 +177,9 @@ def _prepare(
         caveats=caveats,
         encoder=encoder,
         calendar=found.calendar,
+        treatment=treatment,
+        units={n: r.notation.unit for n, r in readers.items() if r.notation},
+        logarithm_of=logged,
     )
 
 

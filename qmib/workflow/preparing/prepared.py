@@ -12,6 +12,7 @@ from qmib.messages.phrases import counted
 from qmib.messages.printing import Result
 from qmib.workflow.preparing.encoder import Encoder
 from qmib.workflow.preparing.time_column import Calendar
+from qmib.workflow.preparing.treatment import Treatment
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +36,9 @@ class Prepared(Result):
         settings, source: The arguments of :func:`prepare`, and the table's file.
         caveats: Those of the notes that shaped the answer, and so are given with it.
         encoder, calendar: How cells became ``X`` and ``time``, as new rows will.
+        treatment: Any columns that are powers of ``effect_of``, or whose product it is.
+        units: Each column's currency or unit, where its cells gave one.
+        logarithm_of: The column whose logarithm the outcome is, if the table has it.
     """
 
     X: pd.DataFrame
@@ -56,6 +60,9 @@ class Prepared(Result):
     caveats: list[str] = field(default_factory=list)
     encoder: Encoder = field(default_factory=Encoder)
     calendar: Calendar | None = None
+    treatment: Treatment = field(default_factory=Treatment)
+    units: dict[Hashable, str] = field(default_factory=dict)
+    logarithm_of: Hashable | None = None
 
     @cached_property
     def terms(self) -> dict[Hashable, list[Hashable]]:

@@ -22,34 +22,35 @@ def blocks(analysis: Analysis) -> str:
     return "blocks of consecutive periods" if merged else analysis.unit
 
 
+def of_all(analysis: Analysis, count: int) -> str:
+    total = analysis.data.rows_read
+    return f"all {total:,} rows" if count == total else f"{count:,} of {total:,} rows"
+
+
 def rows_used(analysis: Analysis) -> list[str]:
     """Count the rows behind each answer. An imputed value is not an observed one."""
     data, total = analysis.data, analysis.data.rows_read
     used, imputed = len(analysis.sample.y), analysis.data.X.isna().any(axis=1)
 
-    def of_all(count: int) -> str:
-        return (
-            f"all {total:,} rows" if count == total else f"{count:,} of {total:,} rows"
-        )
-
-    text = f"uses {of_all(used)}"
-    if count := int(imputed.iloc[analysis.sample.rows].sum()):
-        text += f", {count:,} of them with imputed values"
-    if (
-        data.effect_of is None
-        or (own := len(analysis.structure.effect_frame.y)) == used
-        and not count
-    ):
-        lines = [f"This {text}."]
-    else:
-        lines = [f"The effect uses {of_all(own)}, and the prediction {text}."]
     why = {
         "missing values": total - len(data.y),
         "want of earlier periods": len(data.y) - used,
     }
+    text = f"This uses {of_all(analysis, used)}"
+    if data.effect_of is not None:
+        complete, used = int((~imputed).sum()), len(analysis.study.found.codes)
+        text, grouped = (
+            f"The effect uses {of_all(analysis, used)}",
+            analysis.structure.fixed_effects,
+        )
+        want = "a row to compare them with" if grouped else "earlier periods"
+        why = {"missing values": total - complete, f"want of {want}": complete - used}
+    elif count := int(imputed.iloc[analysis.sample.rows].sum()):
+        text += f", {count:,} of them with imputed values"
+    lines = [f"{text}."]
     if lost := [f"{count:,} for {reason}" for reason, count in why.items() if count]:
         lines.append(f"It drops {joined(lost)}.")
-    if absorbed := _absorbed(analysis):
+    if data.effect_of is None and (absorbed := _absorbed(analysis)):
         lines.append(
             f"Once periods and groups are allowed for, nothing is left of "
             f"{labels.named(analysis, absorbed)} to predict with."
@@ -169,27 +170,4 @@ def luck_of_the_folds(analysis: Analysis) -> str:
         f"One shuffle alone would have kept from {alone.min()} to {alone.max()} "
         f"variables. Another {len(alone)} together would probably keep "
         + (f"{low}." if low == high else f"from {low} to {high}.")
-    )
-
-
-def effect(analysis: Analysis) -> str:
-    """Say how the effect was estimated."""
-    structure, data = analysis.structure, analysis.data
-    fixed = ""
-    if structure.fixed_effects:
-        each = (
-            f"{labels.group(analysis)} and each "
-            if "group" in structure.fixed_effects
-            else ""
-        )
-        fixed = f", with an effect for each {each}period"
-    elif analysis.history.time_terms.start == "last":
-        fixed = ", on changes from one period to the next"
-    rows = " in the complete rows" if data.X.isna().any(axis=None) else ""
-    model = " in a linear probability model" if data.yes else ""
-    return (
-        f"The effect of {labels.called(analysis, data.effect_of)} was estimated{rows} "
-        f"by double selection{model}{fixed}. Lassos with the plug-in λ chose the "
-        "controls that predict it or the outcome, and the standard error is the "
-        f"jackknife's over {blocks(analysis)}."
     )

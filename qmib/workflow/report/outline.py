@@ -1,18 +1,15 @@
 """What the report holds, in order, whatever file it is written to."""
 
 import platform
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 
-import numpy as np
-import pandas as pd
-
-from qmib.documents.parts import Part, Table, Text
+from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Picture
-from qmib.messages.phrases import number
-from qmib.workflow.analysis import Analysis
 from qmib.workflow.repeat_command import command
 from qmib.workflow.report import labels, plots
+from qmib.workflow.report.effect_outline import effect_parts
+from qmib.workflow.report.numeric_tables import of_variables
 from qmib.workflow.report.paragraphs import Paragraphs
 
 LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
@@ -30,14 +27,20 @@ def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     yield Text("subtitle", f"From the {data.rows_read:,} rows{origin}")
     yield from _lines("answer", report.answer())
 
-    yield Text("heading", "The evidence")
-    yield from _figures(report)
-    yield Text("heading", "The estimates")
-    yield from _tables(report)
-    yield Text("heading", "Methods")
-    yield from _lines("paragraph", report.methods(between="\n"))
+    if data.effect_of is None:
+        yield Text("heading", "The evidence")
+        yield from _figures(report)
+        yield Text("heading", "The estimates")
+        yield from _tables(report)
+        yield Text("heading", "Methods")
+        yield from _lines("paragraph", report.methods(between="\n"))
+    else:
+        yield from effect_parts(analysis)
     yield Text("heading", "What went in, what was left out, and why")
     yield from _lines("item", report.data())
+    if data.effect_of is not None:
+        yield Text("heading", "A different question: what predicts?")
+        yield Text("paragraph", report.aside_on_prediction())
 
     yield Text("heading", "To reproduce this report")
     if not source:
@@ -58,11 +61,6 @@ def _lines(role: str, text: str) -> list[Part]:
 
 def _figures(report: Paragraphs) -> Iterator[Part]:
     analysis = report.analysis
-    if analysis.effect is not None:
-        caption = (
-            "The estimated effect, with its 95% interval. The dashed line is no effect."
-        )
-        yield Picture(analysis, plots.effect, caption)
     yield from _lines("paragraph", report.validation())
     caption = "The model against forecasts that need no model. A shorter bar is better."
     yield Picture(analysis, plots.errors, caption)
@@ -93,11 +91,6 @@ def _figures(report: Paragraphs) -> Iterator[Part]:
 
 def _tables(report: Paragraphs) -> Iterator[Part]:
     analysis, share = report.analysis, "{:.0%}".format
-    if (found := analysis.effect) is not None:
-        row = {key: getattr(found, key) for key in ("estimate", "se", "lower", "upper")}
-        scale = ", as a difference in probability" if analysis.data.yes else ""
-        caption = f"The effect by double selection{scale}."
-        yield _of_variables(analysis, caption, pd.DataFrame([row], [found.of]), {})
     yield Text("paragraph", report.selection())
     if analysis.fit.selected:
         caption = (
@@ -107,51 +100,11 @@ def _tables(report: Paragraphs) -> Iterator[Part]:
         if analysis.suspects is not None and analysis.penalty != "ridge":
             caption += " A suspect entered early, but ranks low in the full model."
         formats: dict[str, Callable] = {"frequency": share, "suspect": str}
-        yield _of_variables(analysis, caption, report.coefficients(), formats)
+        yield of_variables(analysis, caption, report.coefficients(), formats)
     if not isinstance(analysis.split, str):
         caption = (
             "Least squares on one half of the data, for the variables that the other "
             "half chose."
         )
         caption += " These are differences in probability." if analysis.data.yes else ""
-        yield _of_variables(analysis, caption, analysis.split, {})
-
-
-HEADINGS = {"se": "standard error", "lower": "95% from", "upper": "to"}
-
-
-def _of_variables(
-    analysis: Analysis,
-    caption: str,
-    table: pd.DataFrame,
-    formats: Mapping[str, Callable],
-) -> Table:
-    written = table.astype(object)
-    for name, column in table.items():
-        form = formats.get(name) or _aligned(column)
-        written[name] = column.map(form, na_action="ignore").fillna("–")
-    header = ["Variable", *(HEADINGS.get(name, name) for name in table)]
-    rows = [
-        [
-            labels.called(analysis, name, quoted=False),
-            *row,
-        ]
-        for name, row in written.iterrows()
-    ]
-    if all(row[0] == str(name) for row, name in zip(rows, table.index, strict=True)):
-        return Table(caption, [header, *rows])
-    for row, name in zip([header, *rows], ["in the file", *table.index], strict=True):
-        row.insert(1, "" if row[0] == str(name) else str(name))
-    return Table(caption, [header, *rows], words=2)
-
-
-def _aligned(column: pd.Series) -> Callable[[float], str]:
-    """Give a column one number of decimals, unless its sizes are too different."""
-    sizes = column.abs()[column.abs() > 0]
-    if sizes.empty or sizes.max() > 300 * sizes.min():
-        return lambda value: number(value).replace("-", "−")
-    largest, smallest = np.floor(np.log10([sizes.max(), sizes.min()])).astype(int)
-    places = max(2 - largest, 1 - smallest)
-    return lambda value: f"{round(value, places):z,.{max(places, 0)}f}".replace(
-        "-", "−"
-    )
+        yield of_variables(analysis, caption, analysis.split, {})

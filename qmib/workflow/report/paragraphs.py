@@ -4,9 +4,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from qmib.messages.advice import unmarked
+from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.report import labels, method_sentences, result_sentences
+from qmib.workflow.report import (
+    effect_methods,
+    effect_sentences,
+    labels,
+    method_sentences,
+    result_sentences,
+)
 from qmib.workflow.shortlist import BAND, HALF_SAMPLES, STABLE
 
 
@@ -17,10 +25,12 @@ class Paragraphs:
     analysis: Analysis
 
     def answer(self) -> str:
-        """Answer the question: the effect if one was asked for, then what predicts."""
-        return _paragraphs(
-            self.effect(), result_sentences.prediction(self.analysis), self.scope()
-        )
+        """Answer the question: the effect if one was asked for, or what predicts."""
+        analysis = self.analysis
+        if analysis.effect is None:
+            return _paragraphs(result_sentences.prediction(analysis), self.scope())
+        unproven = "It is a cause only under conditions that the data cannot check."
+        return _paragraphs(self._finding(unproven), self.scope())
 
     def scope(self) -> str:
         """Say which rows were used, what groups or orders them, and what is absent."""
@@ -30,16 +40,32 @@ class Paragraphs:
 
     def effect(self) -> str:
         """Give the effect, if one was asked for, and what would make it a cause."""
-        analysis, found = self.analysis, self.analysis.effect
-        if found is None:
+        if self.analysis.effect is None:
             return ""
+        conditions = effect_sentences.conditions(self.analysis)
+        return _paragraphs(
+            self._finding(), _sentences("This is a cause only if", *conditions)
+        )
+
+    def _finding(self, *more: str) -> str:
+        analysis = self.analysis
         caveats = (
-            result_sentences.controls(analysis, found),
-            result_sentences.pivot(analysis, found),
-            result_sentences.conditions(analysis, found),
+            effect_sentences.controls(analysis),
+            *effect_sentences.warnings(analysis),
         )
         return _paragraphs(
-            result_sentences.effect(analysis, found), _sentences(*caveats)
+            effect_sentences.answer(analysis), _sentences(*caveats, *more)
+        )
+
+    def aside_on_prediction(self) -> str:
+        """Say in a sentence how well the outcome can be predicted."""
+        try:
+            found = result_sentences.clear_gain(self.analysis)
+        except InputError as error:  # which is no reason to withhold an effect
+            return f"No prediction model could be tested. {unmarked(str(error))}"
+        return (
+            f"{found} That has no bearing on the effect. For a report on it, name no "
+            "variable."
         )
 
     def data(self) -> str:
@@ -52,9 +78,8 @@ class Paragraphs:
             first += " That is too many for least squares, but not for a penalty."
         if data.groups is not None and data.groups.is_unique:
             first += f" Each {data.groups.name} has one row, so no rows are grouped."
-        return _paragraphs(
-            first, *data.notes, " ".join(method_sentences.design(self.analysis))
-        )
+        design = method_sentences.design(analysis) if data.effect_of is None else []
+        return _paragraphs(first, *data.notes, " ".join(design))
 
     def validation(self) -> str:
         """Say how λ was chosen, and how much the model helps."""
@@ -212,17 +237,11 @@ class Paragraphs:
 
     def methods(self, between: str = " ") -> str:
         """Write the methods paragraph, with ``between`` at each change of subject."""
-        analysis, kept = (
-            self.analysis,
-            self.analysis.by_size(self.analysis.predictor.chosen),
-        )
-        effect = ""
-        if (found := analysis.effect) is not None:
-            said = (
-                result_sentences.effect(analysis, found),
-                result_sentences.controls(analysis, found),
-            )
-            effect = _sentences(*said, method_sentences.effect(analysis))
+        analysis = self.analysis
+        if analysis.effect is not None:
+            said = effect_methods.paragraphs(analysis)
+            return between.join([*said, effect_sentences.answer(analysis)])
+        kept = analysis.by_size(analysis.predictor.chosen)
         tuned = (
             method_sentences.tuning(analysis),
             result_sentences.gain(analysis),
@@ -244,12 +263,12 @@ class Paragraphs:
             )
         split = self.split() if kept or not isinstance(analysis.split, str) else ""
         model = _sentences(*method_sentences.model(analysis), *tuned)
-        return between.join(filter(None, [effect, model, _sentences(*result), split]))
+        return between.join(filter(None, [model, _sentences(*result), split]))
 
 
 def _sentences(*parts: str) -> str:
-    return " ".join(filter(None, parts))
+    return unmarked(" ".join(filter(None, parts)))
 
 
 def _paragraphs(*parts: str) -> str:
-    return "\n".join(filter(None, parts))
+    return unmarked("\n".join(filter(None, parts)))

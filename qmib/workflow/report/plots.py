@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from plotstyle import CL
 from qmib import figures
@@ -15,25 +15,6 @@ from qmib.workflow.shortlist import STABLE
 MOST_NAMED, MOST_LINES = 15, 6
 DASHES = "-", "--", "-.", ":", (0, (5, 1)), (0, (1, 1))
 PLAIN = FuncFormatter(lambda value, _: number(round(value, 12), 4).replace("-", "−"))
-
-
-def effect(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
-    found = analysis.effect
-    assert found is not None
-    scale = 100 if analysis.data.yes else 1
-    ax.axvline(0, color=CL["grey"], lw=1, ls="--")
-    ax.plot([scale * found.lower, scale * found.upper], [0, 0], color=CL["blue"], lw=3)
-    ax.plot(scale * found.estimate, 0, "o", color=CL["blue"], ms=10)
-    labels, options = lettering.labels(plain(analysis, [found.of]))
-    ax.set_yticks([0], labels, **options)
-    ax.set_xlabel(
-        "Percentage points" if analysis.data.yes else "Difference in the outcome"
-    )
-    ax.xaxis.set(major_formatter=PLAIN, major_locator=MaxNLocator(5))
-    ax.margins(x=0.15)
-    ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0)
-    set_height(ax, 1.2)
 
 
 def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:

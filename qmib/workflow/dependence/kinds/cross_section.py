@@ -9,7 +9,9 @@ import pandas as pd
 from scipy.special import logit
 
 from qmib.checks import Array, is_constant
+from qmib.inference.double_selection import checked_slope
 from qmib.inference.least_squares import least_squares
+from qmib.inference.one_slope import WeightedSum
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.methods.folds import Folds, each_in_turn, with_both_classes
@@ -34,7 +36,7 @@ class CrossSection:
         order: The rows' positions, sorted by their contents.
         groups, periods: Numbered from 0, if the table has them.
         times: The periods' times, as floats.
-        followed: Whether the groups are followed over time.
+        followed: Whether most groups are followed over time.
     """
 
     data: Prepared
@@ -144,6 +146,17 @@ class CrossSection:
         """Return the complete rows: an imputed control would not be held fixed."""
         return self.frame.take(self.frame.X.notna().all(axis=1).to_numpy())
 
+    def as_in_effect_frame(self, values: Array) -> Array:
+        """Do to further columns of the prepared rows what was done to the controls."""
+        values = np.column_stack([self.data.y, values])[self.order]
+        record = self.record._replace(values=values)
+        rows = record.take(self.order.argsort()[self.effect_frame.rows])
+        return self.history.time_terms.measured(rows, Past(record))[:, 1:]
+
+    def without_fixed_effects(self, values: Array, rows: Array) -> Array:
+        """Take the fixed effects out of ``values``, which belong to those ``rows``."""
+        return values - values.mean(axis=0)
+
     # Folds
 
     def shuffles(self, frame: ModelFrame, count: int, seed: int) -> list[Folds]:
@@ -200,6 +213,10 @@ class CrossSection:
     def intervals(self, X: pd.DataFrame, frame: ModelFrame) -> pd.DataFrame:
         """Return least-squares intervals for the columns ``X`` of a frame."""
         return least_squares(X, frame.y, clusters=frame.blocks)
+
+    def slope(self, X: pd.DataFrame, frame: ModelFrame) -> WeightedSum:
+        """Return the effect of the first of the columns ``X``."""
+        return checked_slope(X, frame.y, frame.blocks, self.unit[:-1])
 
     def variance(self, values: Array, frame: ModelFrame) -> tuple[float, int]:
         """Return the variance of a sum over the rows, and its number of parts."""

@@ -9,6 +9,7 @@ from scipy import stats
 
 from qmib.checks import Array
 from qmib.inference.least_squares import least_squares
+from qmib.inference.one_slope import WeightedSum, slope
 from qmib.workflow.dependence.fixed_effects import ABSORBED, demean, period_effects
 from qmib.workflow.dependence.kinds.cross_section import Forecast, clustered_variance
 from qmib.workflow.dependence.kinds.forward_folds import OverTime
@@ -52,19 +53,33 @@ class RepeatedCrossSection(OverTime):
         """Take the fixed effects out of the complete rows."""
         assert self.periods is not None
         data, complete = self.data, ~np.isnan(self.record.values).any(axis=1)
+        if "group" in self.fixed_effects:  # a group's only row is all fixed effect
+            groups = self.blocks[self.order]
+            complete &= np.bincount(groups, complete)[groups] > 1
+        if not complete.any():
+            raise self.nothing_left("No complete row varies")
         values, rows = self.record.values[complete], self.order[complete]
         least = ABSORBED * np.ptp(values[:, 1:], axis=0)
-        blocks, periods = self.blocks[rows], self.periods[rows]
-        groups = blocks if "group" in self.fixed_effects else None
-        values = values - period_effects(values, periods, groups)[periods]
-        values = values if groups is None else demean(values, groups)
+        values = self.without_fixed_effects(values, rows)
+        blocks = np.unique(self.blocks[rows], return_inverse=True)[1]
         X = pd.DataFrame(values[:, 1:], columns=data.X.columns)
         X = X.loc[:, X.max() - X.min() > least]
         terms = among(data.terms, list(X))
         keep = [name for name in data.keep if name in terms]
         return ModelFrame(
-            X, values[:, 0], rows, blocks, periods, terms, keep, [], "linear"
+            X, values[:, 0], rows, blocks, self.periods[rows], terms, keep, [], "linear"
         )
+
+    def as_in_effect_frame(self, values: Array) -> Array:
+        rows = self.effect_frame.rows
+        return self.without_fixed_effects(values[rows], rows)
+
+    def without_fixed_effects(self, values: Array, rows: Array) -> Array:
+        assert self.periods is not None
+        periods = self.periods[rows]
+        groups = self.blocks[rows] if "group" in self.fixed_effects else None
+        values = values - period_effects(values, periods, groups)[periods]
+        return values if groups is None else demean(values, groups)
 
     def rivals_for_a_number(self, frame: ModelFrame) -> dict[str, Forecast]:
         return {"the period's mean": super().rivals_for_a_number(frame)["the mean"]}
@@ -77,6 +92,17 @@ class RepeatedCrossSection(OverTime):
             wider = other["se"] ** 2 > table["se"] ** 2 * _margin(count)
             table.loc[wider] = other.loc[wider]
         return table
+
+    def slope(self, X: pd.DataFrame, frame: ModelFrame) -> WeightedSum:
+        usual = super().slope(X, frame)
+        assert frame.periods is not None
+        times, periods = np.unique(frame.periods, return_inverse=True)
+        if len(times) < LEAST_PERIODS:
+            return usual
+        other = slope(X.to_numpy(), frame.y, periods) or usual
+        return (
+            other if other.jackknife > usual.jackknife * _margin(len(times)) else usual
+        )
 
     def variance(self, values: Array, frame: ModelFrame) -> tuple[float, int]:
         assert frame.periods is not None

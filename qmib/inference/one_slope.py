@@ -1,0 +1,79 @@
+"""One effect and its interval, which must cover even when few rows carry it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from qmib.checks import Array
+from qmib.inference.least_squares import jackknife
+from qmib.methods.design import COLLINEAR, z_scores
+
+
+class Estimate(NamedTuple):
+    """An estimate, its standard error, its interval, and the rows behind it."""
+
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    rows: int
+
+
+class WeightedSum(NamedTuple):
+    """An estimate that is ``weights @ y``, as those of least squares are.
+
+    Attributes:
+        codes: Each row's cluster.
+        jackknife: Its variance over fits that omit one cluster.
+        noise, spare: The residuals' variance, and their degrees of freedom.
+    """
+
+    estimate: float
+    weights: Array
+    codes: Array
+    jackknife: float
+    noise: float
+    spare: int
+
+    @property
+    def classical(self) -> float:
+        """Its variance if every row were independent, and equally noisy."""
+        return float(self.noise * self.weights @ self.weights)
+
+    @property
+    def effective_clusters(self) -> float:
+        """How many equal clusters would tell as much (Carter et al., 2017)."""
+        shares = np.bincount(self.codes, (self.weights / np.ptp(self.weights)) ** 2)
+        return float(shares.sum() ** 2 / (shares @ shares))
+
+    def interval(self, level: float = 0.95, yes_or_no: bool = False) -> Estimate:
+        """The jackknife sees only what happened, and in a few rows little may have.
+
+        So the variance is never below the classical one, and for a yes/no outcome it
+        counts one more yes. The t distribution goes by the effective clusters.
+        """
+        variance, squares = np.maximum(self.jackknife, self.classical), self.weights**2
+        if yes_or_no:
+            variance += squares / squares.sum() @ squares
+        se, df = float(np.sqrt(variance)), min(self.effective_clusters - 1, self.spare)
+        half = float(stats.t.ppf((1 + level) / 2, max(df, 1))) * se
+        ends = self.estimate - half, self.estimate + half
+        return Estimate(self.estimate, se, *ends, len(self.codes))
+
+
+def slope(X: Array, y: Array, codes: Array) -> WeightedSum | None:
+    """Partial the other columns out of the first. If nothing is left, return None."""
+    Z, _, scale = z_scores(X)
+    U, d, _ = np.linalg.svd(np.c_[np.ones(len(y)), Z[:, 1:]], full_matrices=False)
+    U = U[:, d > COLLINEAR * d[0]]
+    own = Z[:, 0] - U @ (Z[:, 0] @ U)
+    length, spare = np.linalg.norm(own), len(y) - U.shape[1] - 1
+    if length <= COLLINEAR * d[0] or spare < 2:
+        return None
+    U, y = np.c_[U, own / length], y - y.mean()
+    residual, last = y - U @ (y @ U), np.eye(1, U.shape[1], U.shape[1] - 1)
+    weights = own / length**2 / scale[0]
+    variance = jackknife(U, last, residual, codes)[0] / (length * scale[0]) ** 2
+    noise = residual @ residual / spare
+    return WeightedSum(float(weights @ y), weights, codes, variance, noise, spare)

@@ -1,0 +1,1 @@
+"""The third question: how much does one variable matter? ``study`` answers it."""

@@ -1,0 +1,86 @@
+"""Recognise a treatment that starts in each group and then stays on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qmib.checks import Array
+from qmib.inference.imputation import Imputation
+from qmib.inference.one_slope import Estimate, WeightedSum
+
+STAYS = 0.9  # of the groups that switch: a few repeals do not change the design
+WINDOW = 10  # periods on each side of the start, which is all that a figure can show
+PLACEBO = 3  # periods at most, by which the start is brought forward
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """Each array has an entry for every row of the effect's frame.
+
+    Attributes:
+        since: The periods since the row's group started, or minus infinity.
+        treated: Marks the rows in which the treatment is on. One in which it has
+            stopped again is neither treated nor untreated, as the effect may linger.
+        step: The change in the variable at the start, which is negative for a repeal.
+    """
+
+    y: Array
+    groups: Array
+    periods: Array
+    since: Array
+    treated: Array
+    step: float
+
+    def fit(self, controls: Array, early: int = 0) -> Imputation:
+        untreated = self.since < -early
+        return Imputation(self.y, controls, self.groups, self.periods, untreated)
+
+    def effect(self, controls: Array) -> WeightedSum | None:
+        """Return the average effect on the treated rows."""
+        return self._per_unit(self.fit(controls).average(self.treated))
+
+    def event_study(self, controls: Array, yes_or_no: bool) -> pd.DataFrame:
+        """Return the average gap in each period before and after the start."""
+        fit, rows = self.fit(controls), {}
+        for wait in range(-WINDOW, WINDOW + 1):
+            found = fit.average((self.since == wait) & (self.treated | (wait < 0)))
+            if found := self._per_unit(found):
+                rows[wait] = found.interval(yes_or_no=yes_or_no)
+        return pd.DataFrame.from_dict(rows, "index", columns=Estimate._fields)
+
+    def placebo(self, controls: Array) -> tuple[int, WeightedSum | None]:
+        """Pretend that it started some periods early. Return those, and the effect."""
+        waits = pd.Series(-self.since).groupby(self.groups).max()
+        early = int(
+            np.clip(waits[waits.between(1, np.inf, "left")].median() // 2, 1, PLACEBO)
+        )
+        if not (self.since < -early).any():
+            return early, None
+        pretended = (-early <= self.since) & (self.since < 0)
+        return early, self._per_unit(self.fit(controls, early).average(pretended))
+
+    def _per_unit(self, found: WeightedSum | None) -> WeightedSum | None:
+        """Give a gap for one unit of the variable, as a slope is."""
+        return found and found._replace(
+            estimate=found.estimate / self.step,
+            weights=found.weights / self.step,
+            jackknife=found.jackknife / self.step**2,
+        )
+
+
+def find_adoption(d: Array, y: Array, groups: Array, periods: Array) -> Adoption | None:
+    """Return the design, if ``d`` has it and some treated rows can be imputed."""
+    cells = pd.Series(d).groupby([groups, periods])
+    if len(values := np.unique(d)) != 2 or cells.nunique().max() > 1:
+        return None
+    moves = cells.first().groupby(level=0).diff().fillna(0)
+    switches = (moves != 0).groupby(level=0).any()
+    for off, on in (values, values[::-1]):
+        goes_back = (moves == off - on).groupby(level=0).any()
+        if switches.any() and 1 - goes_back[switches].mean() >= STAYS:
+            starts = pd.Series(np.where(d == on, periods, np.inf)).groupby(groups)
+            since = periods - starts.transform("min").to_numpy()
+            found = Adoption(y, groups, periods, since, d == on, on - off)
+            return found if found.effect(np.empty((len(y), 0))) else None
+    return None

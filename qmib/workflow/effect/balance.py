@@ -1,0 +1,74 @@
+"""Describe the rows, and say how alike the treated and the untreated are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from qmib.checks import Array
+from qmib.methods.penalised import fit
+from qmib.workflow.preparing.prepared import Prepared
+
+POOR = 0.5  # two normal curves share this much when their means are 1.35 s.d. apart
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How well the controls tell treated rows from untreated ones.
+
+    Attributes:
+        chance, treated: Each row's propensity score, and whether it was treated.
+        shared: The area that the two arms' distributions of that score share.
+        is_poor: Whether that is under a half, by more than luck would explain.
+    """
+
+    chance: Array
+    treated: Array
+    shared: float
+    is_poor: bool
+
+    @property
+    def in_common(self) -> Array:
+        """Marks the rows whose score lies within the range of both arms."""
+        on, off = self.chance[self.treated], self.chance[~self.treated]
+        low, high = max(on.min(), off.min()), min(on.max(), off.max())
+        return (low <= self.chance) & (self.chance <= high)
+
+
+def overlap(controls: pd.DataFrame, treated: Array) -> Overlap:
+    n, p = controls.shape
+    chance = fit(controls, 1.0 * treated, 1 / n, "ridge", model="logistic").predict(
+        controls
+    )
+    arms = chance[treated].round(9), chance[~treated].round(9)
+    shared = 1 - float(stats.ks_2samp(*arms, method="asymp").statistic)
+    # p columns of noise would set the arms this many standard deviations apart.
+    luck = np.sqrt(p * n / treated.sum() / (~treated).sum())
+    apart = -2 * stats.norm.ppf([shared / 2, POOR / 2])
+    return Overlap(
+        chance, treated, shared, bool(apart[0] > np.hypot(apart[1], 2 * luck))
+    )
+
+
+def descriptives(data: Prepared, rows: Array) -> pd.DataFrame:
+    """Give each column's mean and s.d., by arm if the variable has two values."""
+    X = data.X.iloc[rows]
+    (of,) = data.terms[data.effect_of]
+    parts = [data.y.iloc[rows], X[of]]
+    for name, own in data.terms.items():
+        if name != data.effect_of:
+            if len(levels := data.levels.get(name, [])) > 2:
+                parts.append((1 - X[own].sum(axis=1)).rename(f"{name}={levels[0]}"))
+            parts.append(X[own])
+    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    d = table[of]
+    if d.nunique() > 2:
+        summary = table.agg(["mean", "std", "min", "max"]).T
+        varies = table.loc[:, summary["std"] > 0]
+        return summary.assign(difference=varies.corrwith(d))
+    off, on = (table[d == value].drop(columns=[of]) for value in (d.min(), d.max()))
+    pooled = np.sqrt((on.var() + off.var()) / 2)
+    arms = {"on": on.mean(), "on_sd": on.std(), "off": off.mean(), "off_sd": off.std()}
+    difference = (on.mean() - off.mean()) / pooled.where(pooled > 0)
+    return pd.DataFrame(arms).assign(difference=difference)
