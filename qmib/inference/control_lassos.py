@@ -22,11 +22,12 @@ MARGIN = 1.1  # how far the plug-in λ stays above the largest score of pure noi
 GAMMA = 0.1  # divided by log n, the chance that any noise variable enters
 STARTING_COLUMNS = 5  # the first residuals come from this many, the most correlated
 ROUNDS = 15  # of re-estimating the penalty loadings
+CROWDED = (
+    0.25  # of the rows: more columns leave residuals so small that noise floods in
+)
 # A needless control costs one row, and a missed one costs the interval its coverage.
-# So each generous lasso may spend this share of the rows on noise. The outcome's gets
-# less, as the noise that it picks also pulls the effect towards its first estimate.
-SPENT_ON_VARIABLE, SPENT_ON_OUTCOME = 0.08, 0.015
-MOST_CHANCE = 0.1  # that a noise column enters, however many the rows
+SPENT = 0.07  # of the rows: what the variable's generous lasso may spend on noise
+MOST_CHANCE = 0.3  # that a noise column enters, however many the rows
 CURVES_CHANCE = 0.1  # of a line's, as a curve costs several rows
 AMPLE = 10  # rows for each column: using them all then widens an interval by 5% at most
 MOST_KNOTS, MOST_CELLS = 12, 30_000_000  # in a curve, and in all of them together
@@ -65,28 +66,26 @@ def choose_controls(
     basis = Basis(values, replace(terms, weights=weights), drop_repeats=True)
     is_curve = np.array([isinstance(terms.names[g], Curve) for g in basis.terms], bool)
     d, chosen = values[:, place], weights == 0
-    spent = (
-        (SPENT_ON_VARIABLE, SPENT_ON_OUTCOME) if rule == "generous" else (None, None)
-    )
-    for_d = _lasso(basis, d, codes, is_curve, spent[0])
+    for_d = _lasso(basis, d, codes, is_curve, generous=rule == "generous")
     if rule == "generous":
         # Noise that was chosen for predicting d's own part in y would bias the effect.
         held = basis.Q[np.r_[np.ones(basis.free, bool), for_d.repeat(basis.widths)]]
         if (left := _residual(d - d.mean(), held)).std() > COLLINEAR * d.std():
             y = y - d * (left @ (y - y.mean())) / (left @ left)
-    chosen[basis.terms[for_d | _lasso(basis, y, codes, is_curve, spent[1])]] = True
+    chosen[basis.terms[for_d | _lasso(basis, y, codes, is_curve, generous=False)]] = (
+        True
+    )
     names = {terms.names[g] for g in np.flatnonzero(chosen)}
     names |= {name.of for name in names if isinstance(name, Curve)}
     return [name for name in terms.names if name in names]
 
 
 def _lasso(
-    basis: Basis, target: Array, codes: Array, is_curve: Array, spent: float | None
+    basis: Basis, target: Array, codes: Array, is_curve: Array, generous: bool
 ) -> Array:
     """Mark the terms that predict ``target`` more strongly than noise is likely to.
 
-    The score of noise depends on the residuals, so the two are found in turn. With
-    nothing to be ``spent`` on noise, λ is the plug-in one.
+    The score of noise depends on the residuals, so the two are found in turn.
     """
     n, free, count = len(target), basis.Q[: basis.free], len(basis.terms)
     y = _residual(z_scores(target[:, None])[0][:, 0], free)
@@ -108,8 +107,8 @@ def _lasso(
         """For one column, this is the normal quantile at half the ``chance``."""
         return np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
 
-    if spent:
-        chance = min(spent * n / max(basis.widths[~is_curve].sum(), 1), MOST_CHANCE)
+    if generous:
+        chance = min(SPENT * n / max(basis.widths[~is_curve].sum(), 1), MOST_CHANCE)
         lam, residual = quantile(chance * np.where(is_curve, CURVES_CHANCE, 1)), y
         for _ in range(ROUNDS):
             chosen, theta = fit(lam, residual)
@@ -124,6 +123,8 @@ def _lasso(
     for turn in range(ROUNDS):
         # The first residuals are too large, so the first penalty is halved.
         before, (chosen, _) = chosen, fit(lam if turn else lam / 2, residual)
+        if not turn and basis.widths[chosen].sum() > CROWDED * n:
+            chosen, _ = fit(lam, residual)
         residual = _residual(y, added[chosen.repeat(basis.widths)])
         if (turn and (chosen == before).all()) or residual.std() < COLLINEAR:
             break

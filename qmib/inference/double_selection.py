@@ -112,10 +112,10 @@ def double_selection(
         clusters: Each row's cluster, if rows depend on each other within them.
         terms: Controls that enter together, as in :func:`fit`.
         level: The coverage of the interval.
-        rule: ``"generous"`` lets in some noise, so as not to miss weak confounders:
-            about one column for every ten rows, at most. It takes a first estimate of
-            the effect out of ``y`` before that lasso. ``"plug-in"`` is the λ of R's
-            ``hdm``, about twice as high, which keeps all noise out.
+        rule: ``"plug-in"`` gives both lassos the λ of R's ``hdm``, which keeps noise
+            out. ``"generous"`` lowers the variable's, so as not to miss weak
+            confounders, and spends 7% of the rows on noise at most. It also takes a
+            first estimate of the effect out of ``y``, before that lasso.
         curves: Whether each number is offered as a curve too. By default it is, except
             under the plug-in rule.
 
