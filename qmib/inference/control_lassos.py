@@ -26,7 +26,7 @@ CROWDED = (
     0.25  # of the rows: more columns leave residuals so small that noise floods in
 )
 # A needless control costs one row, and a missed one costs the interval its coverage.
-SPENT = 0.07  # of the rows: what the variable's generous lasso may spend on noise
+SPENT = 0.07  # of the clusters: what the variable's lasso may spend on noise
 MOST_CHANCE = 0.3  # that a noise column enters, however many the rows
 CURVES_CHANCE = 0.1  # of a line's, as a curve costs several rows
 AMPLE = 10  # rows for each column: using them all then widens an interval by 5% at most
@@ -108,7 +108,7 @@ def _lasso(
         return np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
 
     if generous:
-        chance = min(SPENT * n / max(basis.widths[~is_curve].sum(), 1), MOST_CHANCE)
+        chance = min(SPENT * (codes.max() + 1) / max(basis.widths[~is_curve].sum(), 1), MOST_CHANCE)
         lam, residual = quantile(chance * np.where(is_curve, CURVES_CHANCE, 1)), y
         for _ in range(ROUNDS):
             chosen, theta = fit(lam, residual)
@@ -135,11 +135,13 @@ def _spread_of_scores(
     columns: Array, widths: Array, codes: Array
 ) -> Callable[[Array], Array]:
     """Return each term's penalty loading, as a function of the residuals."""
-    n = len(codes)
+    n, squares = len(codes), columns**2
 
     def spread(residual: Array) -> Array:
         sums = sparse.csr_array((residual, (codes, np.arange(n)))) @ columns.T
-        variance = np.add.reduceat((sums**2).sum(axis=0), widths.cumsum() - widths)
+        # A column that lives in one cluster has a sum of 0 there, once it is fitted.
+        each = np.maximum((sums**2).sum(axis=0), squares @ residual**2)
+        variance = np.add.reduceat(each, widths.cumsum() - widths)
         return np.sqrt(variance / widths / n).clip(min=COLLINEAR)
 
     return spread

@@ -114,7 +114,7 @@ def double_selection(
         level: The coverage of the interval.
         rule: ``"plug-in"`` gives both lassos the λ of R's ``hdm``, which keeps noise
             out. ``"generous"`` lowers the variable's, so as not to miss weak
-            confounders, and spends 7% of the rows on noise at most. It also takes a
+            confounders, and spends 7% of the clusters on noise at most. It also takes a
             first estimate of the effect out of ``y``, before that lasso.
         curves: Whether each number is offered as a curve too. By default it is, except
             under the plug-in rule.
@@ -123,10 +123,10 @@ def double_selection(
         >>> X, y = qmib.diabetes()
         >>> qmib.double_selection(X, y, of="bmi")
         Double-selection estimate and confidence interval, with 7 controls. Controlled
-        for: sex, bp, s1, s2, s3, s5 and s6. As curves: s1.
+        for: sex, bp, s1, s2, s3, s5 and s6. As curves: s1 and s5.
                             estimate      se  lower  upper
-        bmi                    5.655  0.7448   4.18   7.13
-        with every control     5.676  0.7398  4.211   7.14
+        bmi                    5.415   0.753  3.923  6.907
+        with every control     5.432  0.7498  3.946  6.918
     """
     check_between("level", level, 0, 1)
     check_choice("rule", rule, RULES)
