@@ -31,14 +31,17 @@ MOST_CHANCE = 0.3  # that a noise column enters, however many the rows
 CURVES_CHANCE = 0.1  # of a line's, as a curve costs several rows
 AMPLE = 10  # rows for each column: using them all then widens an interval by 5% at most
 MOST_KNOTS, MOST_CELLS = 12, 30_000_000  # in a curve, and in all of them together
+LEAST_CLUSTERS = 4  # in which a column must vary, to be given a curve
 SETTLED = 0.02  # a smaller relative change in the residuals moves no penalty much
 
 
-def curves_for(X: pd.DataFrame) -> pd.DataFrame:
+def curves_for(X: pd.DataFrame, codes: Array) -> pd.DataFrame:
     """Return the columns of each number's curve.
 
     More rows get more knots, so that the bias of a stiff curve falls with the noise.
     """
+    # A curve in one firm's own trend would only stand in for that firm's rows.
+    X = X.loc[:, (X != X.median()).groupby(codes).any().sum() >= LEAST_CLUSTERS]
     values, (n, p) = X.to_numpy(float), X.shape
     knots = min(n ** (1 / 3), n / (AMPLE * p + 1), MOST_CELLS / (n * p + 1), MOST_KNOTS)
     curves = Curves(values, max(KNOTS, round(knots)))

@@ -138,7 +138,7 @@ def double_selection(
     if (given.of_column == given.of_column[place]).sum() > 1:
         raise InputError(f"{of!r} is part of a term. Take it out of terms.")
     if rule == "generous" if curves is None else curves:
-        bends = curves_for(pd.DataFrame(values, columns=names).drop(columns=[of]))
+        bends = curves_for(pd.DataFrame(values, columns=names).drop(columns=[of]), codes)
         values, names = np.c_[values, bends], [*names, *bends]
     layout = Terms.checked(names, with_curves(terms or {}, names), as_list(keep))
     chosen = choose_controls(values, outcome, place, layout, codes, rule)

@@ -56,9 +56,8 @@ class Study:
         """The prepared columns, and then the controls' curves."""
         data = self.structure.data
         plain = data.X.drop(columns=[self.column, *data.treatment.powers])
-        curves = curves_for(
-            pd.DataFrame(imputed(plain.to_numpy()), columns=plain.columns)
-        )
+        plain = pd.DataFrame(imputed(plain.to_numpy()), columns=plain.columns)
+        curves = curves_for(plain, self.structure.blocks)
         return pd.concat([data.X.reset_index(drop=True), curves], axis=1)
 
     @cached_property
