@@ -11,6 +11,7 @@ from benchmarks import (
     flags,
     loading,
     own_table,
+    predictions,
     reading,
     real_tables,
     stepwise,
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "errors": error_rates.run,
     "effects": effects.run,
     "real": real_tables.run,
+    "predictions": predictions.run,
     "flags": flags.run,
     "coursework": coursework.run,
 }

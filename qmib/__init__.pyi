@@ -31,6 +31,10 @@ from .inference.stability import (
     stability_selection as stability_selection,
 )
 from .messages.errors import InputError as InputError
+from .methods.estimators import (
+    PenalisedClassifier as PenalisedClassifier,
+    PenalisedRegressor as PenalisedRegressor,
+)
 from .methods.paths import (
     SelectionPath as SelectionPath,
     entry_order as entry_order,

@@ -41,12 +41,12 @@ def curves_for(X: pd.DataFrame, codes: Array) -> pd.DataFrame:
     More rows get more knots, so that the bias of a stiff curve falls with the noise.
     """
     # A curve in one firm's own trend would only stand in for that firm's rows.
-    X = X.loc[:, (X != X.median()).groupby(codes).any().sum() >= LEAST_CLUSTERS]
+    X = X.loc[:, (X.median() != X).groupby(codes).any().sum() >= LEAST_CLUSTERS]
     values, (n, p) = X.to_numpy(float), X.shape
     knots = min(n ** (1 / 3), n / (AMPLE * p + 1), MOST_CELLS / (n * p + 1), MOST_KNOTS)
     curves = Curves(values, max(KNOTS, round(knots)))
     names = [Curve(X.columns[j], part) for part, j in enumerate(curves.of)]
-    return pd.DataFrame(curves.columns(values), X.index, names)
+    return pd.DataFrame(curves.fitted, X.index, names)
 
 
 def with_curves(terms: Members, columns: Collection[Hashable]) -> dict:
@@ -111,7 +111,10 @@ def _lasso(
         return np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
 
     if generous:
-        chance = min(SPENT * (codes.max() + 1) / max(basis.widths[~is_curve].sum(), 1), MOST_CHANCE)
+        chance = min(
+            SPENT * (codes.max() + 1) / max(basis.widths[~is_curve].sum(), 1),
+            MOST_CHANCE,
+        )
         lam, residual = quantile(chance * np.where(is_curve, CURVES_CHANCE, 1)), y
         for _ in range(ROUNDS):
             chosen, theta = fit(lam, residual)
@@ -126,8 +129,8 @@ def _lasso(
     for turn in range(ROUNDS):
         # The first residuals are too large, so the first penalty is halved.
         before, (chosen, _) = chosen, fit(lam if turn else lam / 2, residual)
-        if not turn and basis.widths[chosen].sum() > CROWDED * n:
-            chosen, _ = fit(lam, residual)
+        if basis.widths[chosen].sum() > CROWDED * n:
+            return before if turn else fit(lam, residual)[0]
         residual = _residual(y, added[chosen.repeat(basis.widths)])
         if (turn and (chosen == before).all()) or residual.std() < COLLINEAR:
             break

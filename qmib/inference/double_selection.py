@@ -138,7 +138,9 @@ def double_selection(
     if (given.of_column == given.of_column[place]).sum() > 1:
         raise InputError(f"{of!r} is part of a term. Take it out of terms.")
     if rule == "generous" if curves is None else curves:
-        bends = curves_for(pd.DataFrame(values, columns=names).drop(columns=[of]), codes)
+        bends = curves_for(
+            pd.DataFrame(values, columns=names).drop(columns=[of]), codes
+        )
         values, names = np.c_[values, bends], [*names, *bends]
     layout = Terms.checked(names, with_curves(terms or {}, names), as_list(keep))
     chosen = choose_controls(values, outcome, place, layout, codes, rule)
@@ -180,7 +182,7 @@ def checked_slope(X: pd.DataFrame, y: Array, codes: Array, unit: str) -> Weighte
     culprits = list(
         dict.fromkeys(c.of if isinstance(c, Curve) else c for c in involved)
     )
-    why = f"{culprits} determine it exactly. Leave those out"
+    why = f"{culprits} determine it exactly. Leave out one of them"
     raise InputError(
         f"The effect of {of!r} cannot be estimated: "
         f"{why if culprits else 'it is constant'}."

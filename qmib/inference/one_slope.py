@@ -27,6 +27,8 @@ class WeightedSum(NamedTuple):
         codes: Each row's cluster.
         jackknife: Its variance over fits that omit one cluster.
         noise, spare: The residuals' variance, and their degrees of freedom.
+        within: The share of that variance which lies within clusters. Only it is sure
+            to reach the estimate, as in a paired design the rest cancels.
     """
 
     estimate: float
@@ -35,6 +37,7 @@ class WeightedSum(NamedTuple):
     jackknife: float
     noise: float
     spare: int
+    within: float = 1
 
     @property
     def classical(self) -> float:
@@ -53,7 +56,10 @@ class WeightedSum(NamedTuple):
         So the variance is never below the classical one, and for a yes/no outcome it
         counts one more yes. The t distribution goes by the effective clusters.
         """
-        variance, squares = np.maximum(self.jackknife, self.classical), self.weights**2
+        variance, squares = (
+            np.maximum(self.jackknife, self.within * self.classical),
+            self.weights**2,
+        )
         if yes_or_no:
             variance += squares / squares.sum() @ squares
         se, df = float(np.sqrt(variance)), min(self.effective_clusters - 1, self.spare)
@@ -76,4 +82,10 @@ def slope(X: Array, y: Array, codes: Array) -> WeightedSum | None:
     weights = own / length**2 / scale[0]
     variance = jackknife(U, last, residual, codes)[0] / (length * scale[0]) ** 2
     noise = residual @ residual / spare
-    return WeightedSum(float(weights @ y), weights, codes, variance, noise, spare)
+    sizes, within = np.bincount(codes), 1.0
+    if noise and (pairs := 1 - np.count_nonzero(sizes) / len(y)) >= 1 / 4:
+        apart = residual - np.bincount(codes, residual)[codes] / sizes[codes]
+        within = min(apart @ apart / (residual @ residual) / pairs, 1)
+    return WeightedSum(
+        float(weights @ y), weights, codes, variance, noise, spare, within
+    )

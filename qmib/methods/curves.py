@@ -12,7 +12,7 @@ import numpy as np
 
 from qmib.checks import Array
 
-LEAST_VALUES = 5  # with fewer, a curve would be little but a category
+LEAST_VALUES = 3  # through two, any relation is a straight line
 KNOTS = 3  # the quartiles: enough for a peak, a threshold or an S
 SKEWED = 5  # times as far from the median to the top of an amount as to the bottom
 LUMP = 0.1  # of the rows at a column's floor, as at no earnings, get their own level
@@ -30,11 +30,23 @@ class Curve:
         return f"{self.of} (curve)"
 
 
+@dataclass(frozen=True)
+class Product:
+    """The name of an interaction."""
+
+    first: Hashable
+    second: Hashable
+
+    def __str__(self) -> str:
+        return f"{self.first} × {self.second}"
+
+
 class Curves:
     """The knots and the scaling, learned from some rows and applied to any.
 
     Attributes:
         of: For each column that is added, the place of the one that it bends.
+        fitted: Those columns, in the rows that they were learned from.
     """
 
     def __init__(self, values: Array, knots: int = KNOTS) -> None:
@@ -50,9 +62,13 @@ class Curves:
         self._lumps = first > LUMP * n
         middle = np.take_along_axis(ordered, (first + last) // 2, axis=1)
         skewed = self._high - middle > SKEWED * (middle - self._low)
-        self._logged = (skewed & (self._low >= 0))[:, 0]
-        # Zero has no logarithm, so the smallest amount above it is added.
-        self._offset = np.take_along_axis(ordered, first, axis=1) * (self._low == 0)
+        self._logged = skewed[:, 0]
+        # The logarithm is taken from zero, or from just below a floor that is elsewhere.
+        above = np.take_along_axis(ordered, first, axis=1) - self._low
+        gap = np.maximum(above, (middle - self._low) / 20)
+        self._origin = np.where(
+            (self._low > 0) & (self._low < 10 * gap), 0, self._low - gap
+        )
         inner = self._scaled(np.take_along_axis(ordered, places.astype(int), axis=1))
         self._knots = np.c_[np.zeros(len(inner)), inner][..., None]
 
@@ -61,15 +77,22 @@ class Curves:
         shapes -= self._centre
         self._rotation, self._real = _beyond_the_line(shapes @ shapes.mT / n)
         self.of = self._numbers[self._real.nonzero()[0]]
+        self.fitted = (self._rotation @ shapes)[self._real].T
+        self._ends = self.fitted.min(axis=0), self.fitted.max(axis=0)
 
     def columns(self, values: Array) -> Array:
-        """Return the added columns. Beyond the fitted range, a curve stays level."""
-        return (self._rotation @ (self._shapes(values) - self._centre))[self._real].T
+        """Return the added columns for other rows.
+
+        Beyond the fitted range a curve stays level. Nor can it swing wide in a gap
+        between the fitted values, as it is held to the values that it took there.
+        """
+        columns = (self._rotation @ (self._shapes(values) - self._centre))[self._real]
+        return columns.T.clip(*self._ends)
 
     def _scaled(self, x: Array) -> Array:
         """Put each number's row on the scale of its spline, from 0 to 1."""
         x = np.hstack([x, self._low, self._high])
-        x[self._logged] = np.log((x + self._offset)[self._logged])
+        x[self._logged] = np.log((x - self._origin)[self._logged])
         return (x[:, :-2] - x[:, -2:-1]) / (x[:, -1:] - x[:, -2:-1])
 
     def _shapes(self, values: Array) -> Array:

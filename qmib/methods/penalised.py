@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from qmib.checks import Array, Column, Predictors, check_between, check_data
 from qmib.messages.errors import InputError
-from qmib.messages.phrases import counted
+from qmib.messages.phrases import counted, joined
 from qmib.messages.printing import Result, left_out_note
-from qmib.methods.engine.basis import Span
+from qmib.methods.curves import Curve, Product
 from qmib.methods.engine.losses import LOSSES
-from qmib.methods.engine.recipe import Problem, Recipe
+from qmib.methods.engine.recipe import Problem, Recipe, Solutions
 from qmib.methods.engine.terms import Members, Weights
 
 
@@ -29,6 +29,8 @@ class Fit(Result):
         left_out: Constant columns, and duplicates under the lasso, with the reason.
         model: ``"linear"`` or ``"logistic"``.
         term_of: The name of each column's term, where that is not its own.
+        curves, interactions: With ``curves=True``, the terms that bend, and the pairs
+            that interact. ``coef`` is then only the straight part of the fit.
     """
 
     coef: pd.Series
@@ -37,12 +39,14 @@ class Fit(Result):
     left_out: dict[Hashable, str]
     model: str = "linear"
     term_of: dict[Hashable, Hashable] = field(default_factory=dict)
-    _spans: list[Span] = field(default_factory=list)
+    curves: list[Hashable] = field(default_factory=list)
+    interactions: list[tuple[Hashable, Hashable]] = field(default_factory=list)
+    _solved: Solutions = field(kw_only=True)
 
     @property
     def selected(self) -> list[Hashable]:
-        """The columns with a coefficient other than zero."""
-        return self.coef.index[self.coef != 0].tolist()
+        """The columns with a coefficient other than zero, or with a curve or a partner."""
+        return self.coef.index[self._solved.used[0]].tolist()
 
     @property
     def selected_terms(self) -> list[Hashable]:
@@ -55,20 +59,25 @@ class Fit(Result):
         The columns of a DataFrame are matched by name. A level of a term that the fit
         never saw is given that term's average.
         """
+        return LOSSES[self.model].predict(self.fitted(X))
+
+    def fitted(self, X: Predictors) -> Array:
+        """The same, but in a logistic model as log odds."""
         rows = X[self.coef.index] if isinstance(X, pd.DataFrame) else X
         values = np.asarray(rows, dtype=float)
-        for span in self._spans:
-            values = span.familiar(np.atleast_2d(values))
-        return LOSSES[self.model].predict(
-            self.intercept + values @ self.coef.to_numpy()
-        )
+        fitted = self._solved.fitted(np.atleast_2d(values))[0]
+        return fitted if values.ndim > 1 else fitted[0]
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         headline = (
-            f"Penalised {self.model} fit, with {len(self.selected):,} of "
+            f"Penalised {self.model} fit, with {(self.coef != 0).sum():,} of "
             f"{counted(len(self.coef), 'coefficient')} other than zero. "
             f"The intercept is {self.intercept:,.6g}."
         )
+        if self.curves:
+            headline += f" With curves: {joined(self.curves, 6)}."
+        if self.interactions:
+            headline += f" With {counted(len(self.interactions), 'interaction')}."
         table = pd.DataFrame({"coef": self.coef, "standardised": self.standardised})
         table = table[self.coef != 0]
         largest_first = table.sort_values("standardised", key=abs, ascending=False)
@@ -87,6 +96,7 @@ def fit(
     keep: Collection[Hashable] = (),
     weights: Weights | str | None = None,
     refit: bool = False,
+    curves: bool = False,
 ) -> Fit:
     """Minimise RSS/(2n) + λ(α‖β‖₁ + (1 - α)‖β‖²/2) on standardised columns.
 
@@ -111,6 +121,8 @@ def fit(
         weights: Each term's weight by name, 1 unless given. ``"adaptive"`` gives the
             adaptive lasso: the largest term's size in a ridge fit, over this term's.
         refit: Whether to refit the selected terms with no penalty: the relaxed lasso.
+        curves: Whether to offer each number's curve as a term, and interactions among
+            the ten terms that matter most.
 
     Example:
         >>> X, y = qmib.diabetes()
@@ -119,7 +131,9 @@ def fit(
     """
     check_between("lam", lam, 0)
     values, outcome, names = check_data(X, y)
-    recipe = Recipe.checked(names, penalty, alpha, model, terms, keep, weights, refit)
+    recipe = Recipe.checked(
+        names, penalty, alpha, model, terms, keep, weights, refit, curves
+    )
     recipe.check(values, outcome)
     return fit_at(Problem(recipe, values, outcome), lam)
 
@@ -136,6 +150,7 @@ def coefficient_path(
     keep: Collection[Hashable] = (),
     weights: Weights | str | None = None,
     refit: bool = False,
+    curves: bool = False,
 ) -> pd.DataFrame:
     """Return :func:`fit`'s standardised coefficients, one row for each λ, falling.
 
@@ -146,7 +161,9 @@ def coefficient_path(
         [11.4, 22.6, 24.8]
     """
     values, outcome, names = check_data(X, y)
-    recipe = Recipe.checked(names, penalty, alpha, model, terms, keep, weights, refit)
+    recipe = Recipe.checked(
+        names, penalty, alpha, model, terms, keep, weights, refit, curves
+    )
     recipe.check(values, outcome)
     return path_along(Problem(recipe, values, outcome), lambdas)
 
@@ -154,16 +171,24 @@ def coefficient_path(
 def fit_at(problem: Problem, lam: float) -> Fit:
     solved, terms = problem.solve(np.array([float(lam)])), problem.recipe.terms
     beta, index = solved.standardised[0], pd.Index(terms.columns)
-    slopes = beta / solved.scale
+    slopes = beta / solved.scale[: len(beta)]
+    names = problem.bends.terms.columns if problem.bends else terms.columns
+    active = dict.fromkeys(names[j] for j in np.flatnonzero(solved.everything[0]))
     owners = zip(terms.columns, (terms.names[g] for g in terms.of_column), strict=True)
     return Fit(
         coef=pd.Series(slopes, index),
         standardised=pd.Series(beta, index),
         intercept=float(solved.at_centre[0] - solved.centre @ slopes),
-        left_out=problem.basis.left_out,
+        left_out={
+            c: why
+            for c, why in problem.basis.left_out.items()
+            if not isinstance(c, Curve)
+        },
         model=problem.recipe.model,
         term_of={column: term for column, term in owners if column != term},
-        _spans=solved.spans,
+        curves=[name.of for name in active if isinstance(name, Curve)],
+        interactions=[(n.first, n.second) for n in active if isinstance(n, Product)],
+        _solved=solved,
     )
 
 

@@ -43,6 +43,11 @@ class CrossValidation(Result):
     lam_1se: float
     _data: tuple[Recipe, Array, Array]
 
+    @property
+    def curves(self) -> bool:
+        """Whether curves and interactions were offered."""
+        return self._data[0].curves
+
     def lam(self, rule: str = "min") -> float:
         """Return the λ that ``rule``, ``"min"`` or ``"1se"``, chooses."""
         check_choice("rule", rule, RULES)
@@ -56,6 +61,11 @@ class CrossValidation(Result):
         """Return the :func:`coefficient_path` along the curve, or along ``lambdas``."""
         grid = self.curve.index if lambdas is None else lambdas
         return path_along(Problem(*self._data), grid)
+
+    def used(self, lambdas: Array) -> pd.DataFrame:
+        """Mark the columns that are in the model, in any form, at each falling λ."""
+        used = Problem(*self._data).solve(lambdas).used
+        return pd.DataFrame(used, columns=self._data[0].terms.columns)
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         chosen = self.curve.loc[[self.lam_min, self.lam_1se]].reset_index()
@@ -80,11 +90,12 @@ def cross_validate(
     keep: Collection[Hashable] = (),
     weights: Weights | str | None = None,
     refit: bool = False,
+    curves: bool = False,
 ) -> CrossValidation:
     """Estimate the prediction error of :func:`fit` along a grid of λ.
 
-    The scaling, adaptive weights and refit are all learned again in each fold. The last
-    five arguments are those of :func:`fit`.
+    The scaling, curves, adaptive weights and refit are learned again in each fold. The
+    last six arguments are those of :func:`fit`.
 
     Args:
         X: Numeric predictors, in any units.
@@ -109,7 +120,9 @@ def cross_validate(
     if alpha is None and penalty == "elastic_net":
         alpha = ALPHAS
     recipes = [
-        Recipe.checked(names, penalty, value, model, terms, keep, weights, refit)
+        Recipe.checked(
+            names, penalty, value, model, terms, keep, weights, refit, curves
+        )
         for value in np.ravel(np.array(alpha)).tolist()
     ]
     recipes[0].check(values, outcome)

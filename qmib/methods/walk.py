@@ -40,6 +40,7 @@ class Moments:
     covariances: Array  # of each column with the outcome
     correlations: Callable[[int], Array]  # of column j with every column
     break_tie: Callable[[Array], int]
+    columns: Array | None = None  # one to a row: if given, they serve for correlations
 
 
 def walk(moments: Moments, method: str) -> Iterator[Move]:
@@ -91,11 +92,23 @@ class _Basis:
         self.rows = np.empty((self.capacity, p))
         self.active: list[int] = []
         self.unexplained = np.ones(p)
+        # In a wide table it is quicker to keep each new part itself.
+        self.columns = moments.columns
+        self.parts = np.empty(
+            (self.capacity, 0 if self.columns is None else len(self.columns.T))
+        )
 
     def add(self, j: int) -> Array:
-        earlier, row = self.rows[: len(self.active)], self.rows[len(self.active)]
-        np.subtract(self.correlations(j), earlier[:, j] @ earlier, out=row)
-        row *= 1 / math.sqrt(self.unexplained[j])
+        m, scale = len(self.active), 1 / math.sqrt(self.unexplained[j])
+        earlier, row = self.rows[:m], self.rows[m]
+        if self.columns is None:
+            np.subtract(self.correlations(j), earlier[:, j] @ earlier, out=row)
+            row *= scale
+        else:
+            part = self.parts[m] = (
+                self.columns[j] - earlier[:, j] @ self.parts[:m]
+            ) * scale
+            np.matmul(self.columns, part / len(part), out=row)
         self.unexplained -= row * row
         self.unexplained[j] = 0
         self.active.append(j)
@@ -110,10 +123,11 @@ class _Basis:
         """
         place = self.active.index(j)
         self.active.remove(j)
+        rotated = [rows for rows in (self.rows, coordinates, self.parts) if rows.size]
         for i, column in enumerate(self.active[place:], place):
             a, b = self.rows.item(i, column), self.rows.item(i + 1, column)
             cosine, sine = a / math.hypot(a, b), b / math.hypot(a, b)
-            for rows in (self.rows, coordinates):
+            for rows in rotated:
                 drot(rows[i], rows[i + 1], cosine, sine, overwrite_x=1, overwrite_y=1)
         row = self.rows[len(self.active)]
         self.unexplained += row * row
@@ -169,6 +183,7 @@ class _LeastAngle:
         self.order = np.empty(size, dtype=int)
         self.active = self.order[:0]
         self.end = self.rate = np.empty(0)
+        self.slopes, self.unit = np.zeros((2, size)), np.r_[np.zeros(size), 1]
         for j in np.flatnonzero(self.weights == 0).tolist():
             self._enter(j, 0)
 
@@ -185,11 +200,8 @@ class _LeastAngle:
             closing *= slope
             np.subtract(self.weights, closing, out=closing)
             knots /= np.maximum(closing, floor, out=closing)
-            if self.lasso and (m := len(self.basis.active)):
+            if len(self.active):
                 # The λ at which each shrinking coefficient reaches zero.
-                self.active = self.order[:m]
-                self.end = dtpsv(m, self.triangle, self.coordinates[:m, 0])
-                self.rate = dtpsv(m, self.triangle, self.coordinates[:m, 1])
                 (shrinking,) = (signs[self.active] * self.rate < -TIE).nonzero()
                 knots[self.active[shrinking]] = (
                     self.end[shrinking] / self.rate[shrinking]
@@ -215,6 +227,13 @@ class _LeastAngle:
         daxpy(row, self.slope, a=pull)
         if self.lasso:
             self._pack(m)
+            # Only the last coordinate is new, so one solution updates both.
+            last = dtpsv(m + 1, self.triangle, self.unit[-m - 1 :])
+            self.active, self.end, self.rate = (
+                a[: m + 1] for a in (self.order, *self.slopes)
+            )
+            daxpy(last, self.end, a=fitted)
+            daxpy(last, self.rate, a=pull)
 
     def _leave(self, j: int) -> None:
         place = self.basis.active.index(j)
@@ -224,6 +243,13 @@ class _LeastAngle:
         daxpy(row, self.slope, a=-pull)
         for later in range(place, len(self.basis.active)):
             self._pack(later)
+        m = len(self.basis.active)
+        self.slopes[:] = 0
+        for slopes, coordinates in (
+            zip(self.slopes, self.coordinates.T, strict=True) if m else ()
+        ):
+            slopes[:m] = dtpsv(m, self.triangle, coordinates[:m])
+        self.active, self.end, self.rate = (a[:m] for a in (self.order, *self.slopes))
 
     def _pack(self, m: int) -> None:
         start, self.order[m] = m * (m + 1) // 2, self.basis.active[m]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -21,12 +21,15 @@ from qmib.methods.validation import RULES
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.structure_of import structure_of
 from qmib.workflow.effect.study import Study
-from qmib.workflow.prediction.new_rows import predict_rows
+from qmib.workflow.prediction.intervals import prediction_interval
+from qmib.workflow.prediction.new_rows import NewRows
 from qmib.workflow.prediction.predictor import Predictor
+from qmib.workflow.prediction.tuning import Rules
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.shortlist import Shortlist
 
 Value = TypeVar("Value")
+Rows: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def _from(home: str, member: Callable[[Any], Value]) -> "cached_property[Value]":
@@ -52,7 +55,8 @@ class Analysis(Result):
     Attributes:
         data: The result of :func:`prepare`.
         penalty: ``"lasso"``, ``"ridge"`` or ``"elastic_net"``.
-        rule: ``"min"`` or ``"1se"``.
+        rule: ``"min"`` or ``"1se"``, for the predictions and the shortlist alike. By
+            default the predictions use the first, and the shortlist the second.
         alpha: The elastic net's α. By default it is cross-validated too.
         seed: Decides the folds, the half-samples and the split.
 
@@ -65,18 +69,24 @@ class Analysis(Result):
 
     data: Prepared
     penalty: str = "lasso"
-    rule: str = "1se"
+    rule: str | None = None
     alpha: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         mixture(self.penalty, self.alpha)  # refuses a bad one
-        check_choice("rule", self.rule, RULES)
+        for rule in self.rules:
+            check_choice("rule", rule, RULES)
         check_count("seed", self.seed, least=0)
         frame = self.structure.frame
         if frame.keep:
             kept = frame.columns(frame.unpenalised)
             frame.recipe(kept).check(imputed(frame.X[kept].to_numpy()), frame.y)
+
+    @property
+    def rules(self) -> Rules:
+        """The rule for ``predicting``, and the one for ``listing`` variables."""
+        return Rules() if self.rule is None else Rules(self.rule, self.rule)
 
     @cached_property
     def structure(self) -> CrossSection:
@@ -86,7 +96,7 @@ class Analysis(Result):
     @cached_property
     def predictor(self) -> Predictor:
         """The home of the first question: what predicts the outcome?"""
-        method = self.penalty, self.rule, self.alpha, self.seed
+        method = self.penalty, self.rules, self.alpha, self.seed
         return Predictor(self.structure, self.structure.frame, *method)
 
     @cached_property
@@ -118,6 +128,7 @@ class Analysis(Result):
     path = _from("predictor", Predictor.path)
     gain = _from("predictor", Predictor.gain)
     error_of_the_mean = _from("predictor", Predictor.error_of_the_mean)
+    boosting = _from("predictor", Predictor.boosting)
     classification = _from("predictor", Predictor.classification)
 
     shortlist = _from("selection", Shortlist.names)
@@ -131,7 +142,7 @@ class Analysis(Result):
     selecting = _from("selection", Shortlist.selecting)
     split = _from("selection", Shortlist.split)
 
-    def predict(self, table: pd.DataFrame | str | os.PathLike[str]) -> pd.Series:
+    def predict(self, table: Rows) -> pd.Series:
         """Predict the outcome, or its probability, for rows in the file's own form.
 
         Only the columns that the model uses are needed, and the outcome is never read.
@@ -139,9 +150,24 @@ class Analysis(Result):
         rows. Later periods are predicted in turn, each from the predictions before it.
         Given a file's path, it reads the file just as the fitted one was read.
         """
-        if isinstance(table, str | os.PathLike):
-            table = read_new_rows(table, self.data.source)
-        return predict_rows(self.structure, self.fit, table)
+        return NewRows(self.structure, self.fit, self._read(table)).predicted
+
+    def predict_interval(self, table: Rows, level: float = 0.9) -> pd.DataFrame:
+        """Give the ``lower`` and ``upper`` ends of a range for each row's outcome.
+
+        About ``level`` of the new rows fall within theirs, if they are like the fitted
+        rows. It comes from held-out errors, and is wider where those are larger, for a
+        new group of a panel, and further into the future.
+        """
+        return prediction_interval(self.predictor, self._read(table), level)
+
+    def outside(self, table: Rows) -> pd.Series:
+        """Name the variables, if any, in which each row is far from the fitted range."""
+        return NewRows(self.structure, self.fit, self._read(table)).outside()
+
+    def _read(self, table: Rows) -> pd.DataFrame:
+        is_path = isinstance(table, str | os.PathLike)
+        return read_new_rows(table, self.data.source) if is_path else table
 
     def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
         """Sort terms by how much they move the prediction."""

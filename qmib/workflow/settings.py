@@ -33,7 +33,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
     "The method": {
         "penalty": Setting(str, "lasso, ridge or elastic_net"),
         "alpha": Setting(float, "the elastic net's mixture, from 0 to 1"),
-        "rule": Setting(str, "1se for a short list, or min for the lowest error"),
+        "rule": Setting(str, "min or 1se; by default min predicts, and 1se lists"),
         "seed": Setting(int, "decides the folds and the split"),
     },
     "The file, if a message asks": {

@@ -46,31 +46,33 @@ class Shortlist:
     @cached_property
     def names(self) -> list[Hashable]:
         """The variables that the selector chooses, without those that must stay in."""
-        return self.selecting_model.chosen
+        return self.selecting_model.listed
 
     @cached_property
     def borderline(self) -> list[Hashable]:
         """The variables that enter or leave within a factor of 1.5 of the chosen λ."""
         model = self.predictor
-        band = model.cv.lam(model.rule) * np.geomspace(BAND, 1 / BAND, 9)
-        near = model.frame.in_model(model.cv.path(band))
+        band = model.cv.lam(model.rules.listing) * np.geomspace(BAND, 1 / BAND, 9)
+        near = model.frame.in_model(model.cv.used(band))
         return sorted(near.columns[near.any() & ~near.all()], key=str)
 
     @cached_property
     def frequency(self) -> pd.Series:
         """The share of half-samples that select each variable at the chosen λ."""
         model, cv, frame = self.predictor, self.selector, self.predictor.frame
-        lam, names = np.array([cv.lam(model.rule)]), frame.ordered.columns
+        lam, names = np.array([cv.lam(model.rules.listing)]), frame.ordered.columns
         values = frame.ordered.to_numpy()
-        slopes = np.zeros((HALF_SAMPLES, len(names)))
+        used = np.zeros((HALF_SAMPLES, len(names)))
         halves = half_samples(values, frame.y, frame.blocks, HALF_SAMPLES, model.seed)
         with progress(HALF_SAMPLES, "Half-samples") as bar:
-            for row, (X, y, order) in zip(slopes, halves, strict=True):
-                recipe = frame.recipe(list(names[order]), cv.penalty, cv.alpha)
+            for row, (X, y, order) in zip(used, halves, strict=True):
+                recipe = frame.recipe(
+                    list(names[order]), cv.penalty, cv.alpha, cv.curves
+                )
                 solved = Problem(recipe, imputed(X), y).solve(lam)
-                row[np.array(order)] = solved.standardised[0]
+                row[np.array(order)] = solved.used[0]
                 bar.update()
-        chosen = frame.in_model(pd.DataFrame(slopes, columns=names))
+        chosen = frame.in_model(pd.DataFrame(used, columns=names))
         return chosen[frame.candidates].mean()
 
     @cached_property
@@ -92,6 +94,8 @@ class Shortlist:
             )
         if self.predictor.structure.unit != "rows" or frame.model != "linear":
             return "it has been tried only on independent rows with a numeric outcome"
+        if self.selector.curves:
+            return "it cannot allow for curves"
         if len(frame.candidates) < p:
             return (
                 "it cannot allow for categories with several levels, or for kept "
@@ -134,7 +138,10 @@ class Shortlist:
         if np.ptp(first.y) == 0 or np.ptp(second.y) == 0:
             return "the outcome is constant in one half"
         try:
-            chosen = replace(self.selecting_model, frame=first, shuffles=1).chosen
+            # The intervals are for straight lines, so those are what is chosen.
+            chosen = replace(
+                self.selecting_model, frame=first, shuffles=1, tries_curves=False
+            ).listed
         except InputError:
             return "the outcome varies too little in the selecting half"
         if not chosen:

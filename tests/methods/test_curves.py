@@ -19,7 +19,14 @@ def test_with_its_line_a_curve_holds_any_natural_spline_with_knots_at_the_quarti
 def test_it_holds_a_skewed_amounts_logarithm_and_a_lump_at_zero():
     normal = np.random.default_rng(0).standard_normal(500)
     assert left_of(normal, np.exp(1.5 * normal)) < 1e-8
+    assert left_of(normal, np.exp(1.5 * normal) - 2) ** 2 < 0.01  # of its variance
     assert left_of(1.0 * (normal < 0), normal.clip(min=0)) < 1e-8
+
+
+def test_it_holds_any_pattern_in_three_or_four_values():
+    for count in (3, 4):
+        x = np.arange(100.0) % count
+        assert left_of(1.0 * (x == 1), x) < 1e-8
 
 
 @pytest.mark.parametrize("seed", range(3))

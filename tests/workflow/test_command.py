@@ -60,7 +60,7 @@ def test_the_report_stands_alone_and_its_command_makes_it_again():
     report("'my table.csv' --outcome y --effect-of x1 --missing=-5 --rule min --seed 3")
     first = page()
     assert first.select_one(".answer").text.startswith("Rows with one unit more of x1")
-    assert re.search(r"difference of \d{3},000 in y", first.text)
+    assert re.search(r"average \d{3},000 more in y", first.text)
     assert all(image["src"].startswith("data:") for image in first("img"))
     assert not first("script") and not first("link") and len(first("img")) >= 4
     drawn = "".join(b64decode(i["src"].split(",")[1]).decode() for i in first("img"))
@@ -119,7 +119,9 @@ def test_predictions_stand_beside_the_new_files_own_identifiers():
     PLAIN[["x2", "country", "x1"]][::-7].to_excel("new.xlsx", index=False)
     report("t.csv --outcome y --predict new.xlsx")
     found = pd.read_csv("report-predictions.csv")
-    assert list(found) == ["country", "predicted y"]
+    assert list(found)[:2] == ["country", "predicted y"]
+    lower, upper = (found[f"{end} end of the 90% interval"] for end in ("lower", "upper"))
+    assert found["predicted y"].between(lower, upper, "neither").all()
     truth = PLAIN.set_index("country")["y"][found["country"]]
     assert np.corrcoef(truth, found["predicted y"])[0, 1] > 0.9
 

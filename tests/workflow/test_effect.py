@@ -71,7 +71,8 @@ def test_firms_that_appear_once_leave_the_others_their_fixed_effects():
     table = pd.read_csv(TABLES / "singletons.csv")
     analysis = analysed(table, "y", "x", keep=["z"], **PANEL)
     theirs = smf.ols("y ~ x + z + C(firm) + C(year)", table).fit()
-    assert analysis.effect.estimate == pytest.approx(theirs.params["x"])
+    kept = analysis.study.specifications["estimate"]["kept"]
+    assert kept == pytest.approx(theirs.params["x"])
     assert "100 of 240 rows" in qmib.Report(analysis).scope()
 
 
@@ -145,6 +146,41 @@ def test_a_control_built_from_a_number_is_asked_about(plain, made):
 def test_a_control_that_only_the_treated_can_have_is_asked_about(plain, made):
     table = plain.assign(x0=1 * (plain["x0"] > 0))
     assert asked_about(table.assign(made=made)) == ["made"]
+
+
+@pytest.mark.parametrize("codes", [(1, 2), (2, 1), ("placebo", "drug")])
+def test_it_is_asked_about_however_the_arms_are_coded(plain, codes):
+    treated = plain["x0"] > -0.4
+    table = plain.assign(
+        x0=np.array(codes)[1 * treated], took=treated & (plain["x2"] > 0)
+    )
+    assert asked_about(table.drop(columns="x2")) == ["took"]
+
+
+def test_a_panels_lagged_outcome_is_asked_about():
+    table = effects.staggered(np.random.default_rng(0), 0.3).table
+    table["before"] = table.groupby("firm")["y"].shift()
+    assert asked_about(table, **PANEL) == ["before"]
+
+
+def test_a_part_year_or_a_late_repeal_does_not_hide_a_staggered_start():
+    drawn = effects.staggered(np.random.default_rng(0), 0.3)
+    table = drawn.table
+    first = table.groupby("firm")["x0"].cumsum() == 1
+    late = (table["year"] == 2010) & (table["firm"] % 5 == 0)
+    for x0 in (table["x0"] - 0.1 * first, table["x0"] * ~late):
+        effect = analysed(table.assign(x0=x0), **PANEL).effect
+        assert effect.lower < drawn.effect < effect.upper
+
+
+def test_a_paired_design_gets_the_paired_interval():
+    rng = np.random.default_rng(0)
+    who, d = np.divmod(np.arange(60), 2)
+    y = d + 5 * rng.standard_normal(30)[who] + rng.standard_normal(60)
+    effect = analysed(pd.DataFrame({"who": who, "x0": d, "y": y}), group="who").effect
+    assert effect.se == pytest.approx(
+        np.std(y[1::2] - y[::2], ddof=1) / 30**0.5, rel=0.05
+    )
 
 
 @pytest.mark.parametrize("step", [-2, 1])

@@ -13,11 +13,17 @@ from qmib.checks import Array
 from qmib.methods.design import COLLINEAR, repeated_terms, z_scores
 from qmib.methods.engine.terms import Terms
 
+WELL_APART = 1e-4  # the least ratio of variances that still leaves twelve digits
+
 
 def whiten(Z: Array) -> Array:
     """Return T such that the columns of ZT are uncorrelated, of variance 1, and few."""
     if not Z.size:
         return np.empty((Z.shape[1], 0))
+    # The correlations are quicker, but lose digits if the columns are nearly collinear.
+    variances, directions = np.linalg.eigh(Z.T @ Z / len(Z))
+    if variances[0] > WELL_APART * variances[-1]:
+        return directions / np.sqrt(variances)
     _, d, Vt = np.linalg.svd(np.linalg.qr(Z, mode="r"), full_matrices=False)
     real = d > COLLINEAR * d[0]
     return Vt[real].T * (np.sqrt(len(Z)) / d[real])
@@ -79,7 +85,7 @@ class Basis:
                 blocks.append((columns, T))
                 wide.append(term)
         (self._alone,) = np.nonzero(penalised & (counts[terms.of_column] == 1))
-        self._blocks = blocks
+        self._blocks, self._count = blocks, len(terms.names)
 
         self.terms = np.r_[np.array(wide, dtype=int), terms.of_column[self._alone]]
         self.widths = np.ones(len(self.terms), dtype=int)
@@ -106,6 +112,19 @@ class Basis:
             self._used[self.free :] = stays.repeat(self.widths)
             self.Q = self.Q[self._used]
             self.terms, self.widths = self.terms[stays], self.widths[stays]
+
+    def append(self, values: Array) -> None:
+        """Add columns that are each a penalised term, numbered after all the others."""
+        Z, centre, scale = z_scores(values)
+        (new,) = scale.nonzero()
+        self._alone = np.r_[self._alone, len(self.scale) + new]
+        self.terms = np.r_[self.terms, self._count + new]
+        self.widths = np.r_[self.widths, np.ones_like(new)]
+        self._used = np.r_[self._used, np.ones(len(new), dtype=bool)]
+        self.Q = np.vstack([self.Q, Z.T[new]])
+        self.centre = np.r_[self.centre, centre]
+        self.scale = np.r_[self.scale, np.where(scale > 0, scale, 1)]
+        self._count += len(scale)
 
     def standardised(self, path: Array) -> Array:
         """Turn rows of the solver's coefficients into the table's, per s.d."""

@@ -25,12 +25,11 @@ def exact_path(loss: Loss, penalty: Penalty, lambdas: Array) -> Array | None:
 def _lasso(loss: Squared, penalty: Penalty, lambdas: Array) -> Array:
     Q, gram = loss.Q, loss.gram
 
-    def correlations(j: int) -> Array:
-        return Q @ Q[j] / loss.n if gram is None else gram[j]
-
     # A walk expects n - 1 dimensions, but here the intercept is one of the columns.
     ties = partial(break_tie, Q.T, loss.y)
-    moments = Moments(loss.n + 1, 1, loss.covariances, correlations, ties)
+    wide = Q if gram is None else None
+    rows = (Q if gram is None else gram).__getitem__
+    moments = Moments(loss.n + 1, 1, loss.covariances, rows, ties, wide)
     return lasso_path(moments, penalty.weight, lambdas)
 
 

@@ -10,6 +10,8 @@ from scipy.special import expit
 from qmib.checks import Array
 from qmib.methods.design import PERFECT
 
+NEAR = 0.2  # in every fitted value: so short a step sees any loss as a quadratic
+
 
 class Point(NamedTuple):
     """Coefficients, with the loss's gradient there and, if it needs it, their fit."""
@@ -42,28 +44,44 @@ class Loss(ABC):
     def errors(y: Array, fitted: Array) -> Array:
         """Score each row, as cross-validation does."""
 
+    @staticmethod
     @abstractmethod
-    def at(self, theta: Array) -> Point: ...
-
-    @abstractmethod
-    def rise(self, old: Point, new: Point) -> float:
-        """Return how much higher the loss is at ``new``."""
-
-    @abstractmethod
-    def root(self, point: Point, columns: Array) -> Array:
-        """Return B such that the second derivatives in ``columns`` are BB'."""
+    def weights(fitted: Array) -> Array:
+        """Return each row's second derivative."""
 
     @abstractmethod
     def is_perfect(self, theta: Array) -> bool:
         """Say whether nothing is left to explain."""
 
+    def at(self, theta: Array) -> Point:
+        fitted = theta @ self.Q
+        return Point(theta, (self.predict(fitted) - self.y) @ self.Q.T / self.n, fitted)
+
+    def rise(self, old: Point, new: Point) -> float:
+        """Return how much higher the loss is at ``new``."""
+        if np.abs(new.fitted - old.fitted).max(initial=0) < NEAR:
+            # Exact for a quadratic, and free of the rounding in a difference of sums.
+            return (new.theta - old.theta) @ (old.gradient + new.gradient) / 2
+        before, after = (self.errors(self.y, point.fitted) for point in (old, new))
+        return (after - before).sum() / self.n
+
     def gradient(self, theta: Array) -> Array:
         """Return the gradient at each row of ``theta``, straight from the residuals."""
-        return (self.predict(theta @ self.Q) - self.y) @ self.Q.T / self.n
+        return Loss.at(self, theta).gradient
 
-    def hessian(self, point: Point, columns: Array) -> Array:
-        root = self.root(point, columns)
+    def hessian(self, point: Point, columns: Array, rough: bool = False) -> Array:
+        """If ``rough``, use single precision: it steers as well, in half the time."""
+        root = (self._single if rough else self.Q)[columns]
+        root *= np.sqrt(self.weights(point.fitted) / self.n + 1e-24).astype(root.dtype)
         return root @ root.T
+
+    def cost(self, count: int) -> int:
+        """Return about how many operations Newton's step takes in so many columns."""
+        return self.n * count**2
+
+    @cached_property
+    def _single(self) -> Array:
+        return self.Q.astype(np.float32)
 
 
 class Squared(Loss):
@@ -97,17 +115,17 @@ class Squared(Loss):
             return Point(theta, self.gradient(theta))
         return Point(theta, theta @ self.gram - self.covariances)
 
-    def rise(self, old: Point, new: Point) -> float:
-        # Exact for a quadratic, and free of the rounding in a difference of two sums.
-        return (new.theta - old.theta) @ (old.gradient + new.gradient) / 2
+    @staticmethod
+    def weights(fitted: Array) -> Array:
+        return np.ones(1)
 
-    def root(self, point: Point, columns: Array) -> Array:
-        return self.Q[columns] / self.n**0.5
-
-    def hessian(self, point: Point, columns: Array) -> Array:
+    def hessian(self, point: Point, columns: Array, rough: bool = False) -> Array:
         if self.gram is None:
-            return super().hessian(point, columns)
+            return super().hessian(point, columns, rough)
         return self.gram.take(columns, 0).take(columns, 1)
+
+    def cost(self, count: int) -> int:
+        return super().cost(count) if self.gram is None else count**3 // 3
 
     def is_perfect(self, theta: Array) -> bool:
         return bool(np.abs(self.y - theta @ self.Q).max() < PERFECT)
@@ -130,18 +148,10 @@ class Logistic(Loss):
     def errors(y: Array, fitted: Array) -> Array:
         return np.logaddexp(0, (1 - 2 * y) * fitted)
 
-    def at(self, theta: Array) -> Point:
-        fitted = theta @ self.Q
-        return Point(theta, self.Q @ (expit(fitted) - self.y) / self.n, fitted)
-
-    def rise(self, old: Point, new: Point) -> float:
-        before, after = (self.errors(self.y, point.fitted) for point in (old, new))
-        return (after - before).sum() / self.n
-
-    def root(self, point: Point, columns: Array) -> Array:
-        root = self.Q[columns]
-        root *= np.sqrt(expit(point.fitted) * expit(-point.fitted) / self.n)
-        return root
+    @staticmethod
+    def weights(fitted: Array) -> Array:
+        chance = expit(-np.abs(fitted))
+        return chance - chance * chance
 
     def is_perfect(self, theta: Array) -> bool:
         return bool(((2 * self.y - 1) * (theta @ self.Q) > 1).all())

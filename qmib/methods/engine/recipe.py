@@ -9,6 +9,7 @@ from qmib.checks import Array, check_choice
 from qmib.messages.errors import InputError
 from qmib.methods.design import z_scores
 from qmib.methods.engine.basis import Basis, Span, whiten
+from qmib.methods.engine.bends import Bends
 from qmib.methods.engine.exact import penalised_svd
 from qmib.methods.engine.losses import LOSSES, Loss
 from qmib.methods.engine.penalty import Penalty
@@ -42,6 +43,7 @@ class Recipe:
     terms: Terms
     adaptive: bool
     refit: bool
+    curves: bool = False
 
     @classmethod
     def checked(
@@ -54,6 +56,7 @@ class Recipe:
         keep: Collection[Hashable] = (),
         weights: Weights | str | None = None,
         refit: bool = False,
+        curves: bool = False,
     ) -> "Recipe":
         check_choice("model", model, LOSSES)
         adaptive = isinstance(weights, str) and weights == "adaptive"
@@ -64,7 +67,9 @@ class Recipe:
             )
         fixed = None if isinstance(weights, str) else weights
         checked = Terms.checked(columns, terms, keep, fixed)
-        return cls(penalty, mixture(penalty, alpha), model, checked, adaptive, refit)
+        return cls(
+            penalty, mixture(penalty, alpha), model, checked, adaptive, refit, curves
+        )
 
     @property
     def loss(self) -> type[Loss]:
@@ -94,20 +99,36 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Solutions:
-    """A fit for each λ, in rows."""
+    """A fit for each λ, in rows. Any columns of the ``bends`` follow the table's own."""
 
-    standardised: Array
+    everything: Array  # the coefficients, per standard deviation
     at_centre: Array  # the intercept that goes with centred columns
     centre: Array
     scale: Array
     spans: list[Span]
+    bends: Bends | None
+
+    @property
+    def standardised(self) -> Array:
+        """The coefficients of the table's own columns."""
+        return self.everything[:, : len(self.centre)]
+
+    @property
+    def used(self) -> Array:
+        """Marks the columns that matter, as a line, a curve or in an interaction."""
+        used = self.standardised != 0
+        if self.bends:
+            used |= (self.everything[:, len(self.centre) :] != 0) @ self.bends.rests_on
+        return used
 
     def fitted(self, values: Array) -> Array:
         """Return the intercept plus Xβ for new rows, with a row for each λ."""
         for span in self.spans:
             values = span.familiar(values)
-        slopes = self.standardised / self.scale
-        return self.at_centre[:, None] + slopes @ (values - self.centre).T
+        slopes = self.everything / self.scale
+        lines = slopes[:, : len(self.centre)] @ (values - self.centre).T
+        bent = self.bends.fitted(values, slopes) if self.bends else 0
+        return self.at_centre[:, None] + lines + bent
 
 
 class Problem:
@@ -116,12 +137,16 @@ class Problem:
     def __init__(self, recipe: Recipe, values: Array, y: Array) -> None:
         self.recipe = recipe
         # A ridge term shares weight between duplicates, so they stay.
-        self.basis = Basis(values, recipe.terms, drop_repeats=recipe.alpha == 1)
+        terms, drop_repeats = recipe.terms, recipe.alpha == 1
+        self.bends = Bends(values, y, terms, drop_repeats) if recipe.curves else None
+        self.basis = (
+            self.bends.basis if self.bends else Basis(values, terms, drop_repeats)
+        )
         self.centre, self.unit = recipe.loss.origin(y)
         self.loss = recipe.loss(self.basis.Q, (y - self.centre) / self.unit)
         # Only the lasso's λ is in the outcome's units.
         self.lam_unit = self.unit if recipe.penalty == "lasso" else 1.0
-        weights = recipe.terms.weights[self.basis.terms]
+        weights = (self.bends.terms if self.bends else terms).weights[self.basis.terms]
         if recipe.adaptive and len(weights):
             weights = self._adaptive_weights(self._penalty(0, weights))
         self.penalty = self._penalty(recipe.alpha, weights)
@@ -184,7 +209,11 @@ class Problem:
                     )
         path *= self.unit
         beta, at_centre = basis.standardised(path), self.centre + path[:, 0]
-        return Solutions(beta, at_centre, basis.centre, basis.scale, basis.spans)
+        p = len(self.recipe.terms.columns)
+        spans = [span for span in basis.spans if span.columns[0] < p]
+        return Solutions(
+            beta, at_centre, basis.centre[:p], basis.scale, spans, self.bends
+        )
 
     def _refit(self, selected: Array) -> Array:
         columns, theta = self.basis.Q[selected], np.zeros(len(selected))

@@ -9,17 +9,21 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from scipy.linalg.lapack import dgesv, dposv
 
 from qmib.checks import Array
 from qmib.messages.errors import InputError
 from qmib.methods.engine.exact import exact_path
 from qmib.methods.engine.losses import Loss, Point
+from qmib.methods.engine.newton import Newton, polish
 from qmib.methods.engine.penalty import TINY, Penalty, Slope
 
 TOLERANCE = 1e-9  # on the slope, for an outcome of standard deviation 1
 ROUNDING = 1e-14
 MAX_STEPS = 2000
+PROGRESS = 0.1  # the most of the slope that a step on old second derivatives may leave
+ROUGH_STEPS = 10  # if these do not reach the minimum, the columns need full precision
+STRIDE = 5  # values of λ: the solution is nearly straight over so few
+SMALL = 4_000  # cells: in such a table, calls take longer than the arithmetic
 LARGE = 600  # rows, and columns
 
 
@@ -47,13 +51,34 @@ def solve(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
 
 def _solve_all(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
     path = exact_path(loss, penalty, lambdas)
+    formula = path is not None
     if path is None:
-        return np.array(list(_descend(loss, penalty, lambdas)))
+        if penalty.grouped or loss.Q.size > SMALL or len(lambdas) < 4 * STRIDE:
+            return np.array(list(_descend(loss, penalty, lambdas)))
+        path = _sketched(loss, penalty, lambdas)
+        path = polish(loss, penalty, lambdas, path, _tolerance(lambdas))
     # Rounding can mislead a formula, so its answers face the same test as any other.
-    slope = penalty.slope(path, loss.at(path).gradient, lambdas[:, None])
-    for row in np.flatnonzero(np.abs(slope.values).max(axis=1) > _tolerance(lambdas)):
-        path[row] = _minimise(loss, penalty, lambdas[row], loss.at(path[row])).theta
+    gradient = loss.at(path).gradient
+    # A column that is always zero, and never pulled hard, passes at a glance.
+    pulled = penalty.length(gradient) > lambdas[:, None] * penalty.threshold
+    doubt = (pulled | (path != 0)).any(axis=0)
+    slope = penalty.among(doubt).slope(
+        path[:, doubt], gradient[:, doubt], lambdas[:, None]
+    )
+    for row in np.flatnonzero(
+        np.abs(slope.values).max(axis=1, initial=0) > _tolerance(lambdas)
+    ):
+        start = loss.at(path[row if formula else max(row - 1, 0)])
+        path[row] = _minimise(loss, penalty, lambdas[row], start).theta
     return path
+
+
+def _sketched(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
+    """Solve roughly at a few values of λ, and join the solutions with straight lines."""
+    stops = np.unique(np.r_[0 : len(lambdas) : STRIDE, len(lambdas) - 1])
+    solved = np.array(list(_descend(loss, penalty, lambdas[stops], roughly=True)))
+    places = np.interp(np.arange(len(lambdas)), stops, np.arange(len(stops)))
+    return (1 - np.abs(places[:, None] - np.arange(len(stops)))).clip(min=0) @ solved
 
 
 def unpenalised(loss: Loss) -> Array:
@@ -73,36 +98,71 @@ def null_fit(loss: Loss, penalty: Penalty) -> tuple[Point, float]:
     return point, float((penalty.length(point.gradient)[~free] / price).max(initial=0))
 
 
-def _descend(loss: Loss, penalty: Penalty, lambdas: Array) -> Iterator[Array]:
-    """Start each λ from the one before, in steps short enough to let few terms in."""
+def _descend(
+    loss: Loss, penalty: Penalty, lambdas: Array, roughly: bool = False
+) -> Iterator[Array]:
+    """Go down in steps short enough to let few terms in, each from a guess."""
     start, first_knot = null_fit(loss, penalty)
-    point = loss.at(start.theta)
-    previous = first_knot / penalty.alpha if penalty.alpha else 0
+    top = first_knot / penalty.alpha if penalty.alpha else 0
+    visited = [(top, start.theta)]
     for lam in lambdas:
-        while (previous := previous / 2) > lam:
-            point = _minimise(loss, penalty, previous, point)
-        point, previous = _minimise(loss, penalty, lam, point), lam
-        yield point.theta
+        while True:
+            here = max(visited[-1][0] / 2, lam)
+            guess = loss.at(_extrapolated(penalty, visited[-2:], here))
+            visited = [
+                visited[-1],
+                (
+                    here,
+                    _minimise(loss, penalty, here, guess, roughly or here > lam).theta,
+                ),
+            ]
+            if here == lam:
+                break
+        yield visited[-1][1]
+
+
+def _extrapolated(
+    penalty: Penalty, visited: list[tuple[float, Array]], lam: float
+) -> Array:
+    """Carry the last two solutions on to ``lam``. No term goes through zero."""
+    (before, old), (last, theta) = visited[0], visited[-1]
+    if not lam < last < before:
+        return theta
+    # Between straight in λ, as least squares is, and in log λ, as separated classes are.
+    ahead = (last - lam) / (before - last) * (last / lam) ** 0.5
+    guess = theta + (theta - old) * min(ahead, 1)
+    return guess * ((penalty.total(guess * theta) > 0) | (penalty.threshold == 0))
 
 
 def _tolerance(lam: float | Array) -> Array:
     return np.minimum(TOLERANCE, 1e-6 * lam)
 
 
-def _minimise(loss: Loss, penalty: Penalty, lam: float, point: Point) -> Point:
-    wanted = _tolerance(lam)
-    for _ in range(MAX_STEPS):
+def _minimise(
+    loss: Loss, penalty: Penalty, lam: float, point: Point, roughly: bool = False
+) -> Point:
+    wanted, before = lam / 10 if roughly else float(_tolerance(lam)), 0.0
+    newton: Newton | None = None
+    for count in range(MAX_STEPS):
         slope = penalty.slope(point.theta, point.gradient, lam)
         steepness = penalty.length(slope.values)
         tolerance = wanted + ROUNDING * (1 + slope.size.sum())
-        if steepness.max() <= tolerance:
+        if (steepest := steepness.max()) <= tolerance:
             return point
         inside = (slope.size > 0) | (penalty.threshold == 0)
         entering = ~inside & (steepness > tolerance)
         if np.count_nonzero(entering) > (room := 8 + np.count_nonzero(inside) // 2):
             entering &= steepness >= np.sort(steepness[entering])[-room]
+        # Second derivatives cost the most, so they serve while the steps make progress.
+        if (
+            not (newton and newton.is_dear)
+            or count > 1
+            and steepest > PROGRESS * before
+        ):
+            newton = Newton(loss, point, rough=count < ROUGH_STEPS)
+        before = steepest
         while True:
-            step = _newton(loss, penalty, lam, point, slope, inside | entering)
+            step = newton.step(penalty, lam, slope, inside | entering)
             outward = penalty.total(step * slope.heading)
             backward = entering & (outward < 0)
             if not backward.any():
@@ -113,51 +173,6 @@ def _minimise(loss: Loss, penalty: Penalty, lam: float, point: Point) -> Point:
         f"No minimum was found in {MAX_STEPS} steps. The penalty is too light for "
         "columns that are so nearly collinear: raise lam, or leave some out."
     )
-
-
-def _newton(
-    loss: Loss, penalty: Penalty, lam: float, point: Point, slope: Slope, moving: Array
-) -> Array:
-    """Return Newton's step for the ``moving`` columns."""
-    (columns,) = moving.nonzero()
-    diagonal, downhill = lam * penalty.ridge[columns], -slope.values[columns]
-    # The second derivatives are the loss's, plus the diagonal, minus VV' for these V.
-    radial = np.empty((len(columns), 0))
-    if penalty.grouped:  # a term's length curves in every direction but its own
-        size = np.where(slope.size > 0, slope.size, penalty.length(slope.values))
-        bend = (lam * penalty.threshold * (penalty.width > 1))[columns]
-        bend /= np.maximum(size[columns], TOLERANCE)
-        term = np.searchsorted(penalty.starts, columns, side="right")
-        member = term[:, None] == np.unique(term[bend > 0])
-        radial = member * (np.sqrt(bend) * slope.heading[columns])[:, None]
-        diagonal += bend
-
-    step = np.zeros(len(moving))
-    if len(columns) > 1.5 * loss.n and np.median(diagonal) > 1e-6:
-        root = loss.root(point, columns)
-        step[columns] = _solve_wide(root, radial, diagonal.clip(min=1e-7), downhill)
-        return step
-    # Among collinear columns, a trace of damping sends the step far along the flat
-    # direction, until one of them reaches zero.
-    for damping in (1e-12, 1e-9, 1e-6, 1e-3):
-        hessian = loss.hessian(point, columns)
-        if radial.size:
-            hessian -= radial @ radial.T
-        hessian.flat[:: len(columns) + 1] += diagonal + damping
-        _, step[columns], failed = dposv(hessian.T, downhill, lower=1, overwrite_a=1)
-        if not failed:
-            break
-    return step
-
-
-def _solve_wide(root: Array, radial: Array, diagonal: Array, target: Array) -> Array:
-    """Use Woodbury's identity to solve one equation for each row, not each column."""
-    both = np.hstack([root, radial]) / np.sqrt(diagonal)[:, None]
-    small = both.T @ both
-    signs = np.repeat([1, -1], [root.shape[1], radial.shape[1]])
-    small.flat[:: len(small) + 1] += signs
-    scaled = target / np.sqrt(diagonal)
-    return (scaled - both @ dgesv(small, scaled @ both)[2]) / np.sqrt(diagonal)
 
 
 def _advance(

@@ -68,6 +68,19 @@ class Terms:
             weight[place[term]] = 0
         return cls(columns, names, np.array([place[owner[c]] for c in columns]), weight)
 
+    def extended(self, owners: Sequence[Hashable], weights: Array) -> "Terms":
+        """Add columns, given each one's term, which is new, and that term's weight."""
+        own = dict(zip(owners, weights, strict=True))
+        place = {name: g for g, name in enumerate(own, len(self.names))}
+        return Terms(
+            [*self.columns, *owners],
+            [*self.names, *own],
+            np.r_[
+                self.of_column, np.array([place[name] for name in owners], dtype=int)
+            ],
+            np.r_[self.weights, list(own.values())],
+        )
+
 
 def _owners(columns: list[Hashable], members: Members) -> dict[Hashable, Hashable]:
     """Map each column to the name of its term."""

@@ -58,7 +58,7 @@ class ModelFrame:
         return [column for name in terms for column in self.terms[name]]
 
     def in_model(self, coefficients: pd.DataFrame) -> pd.DataFrame:
-        """Say, for each row of coefficients, which terms are in the model."""
+        """Say, for each row of coefficients or marks, which terms are in the model."""
         owner = {column: name for name, own in self.terms.items() for column in own}
         return (coefficients != 0).T.groupby(owner, sort=False).any().T
 
@@ -67,11 +67,14 @@ class ModelFrame:
         columns: list[Hashable],
         penalty: str = "lasso",
         alpha: float | None = None,
+        curves: bool = False,
     ) -> Recipe:
         terms = among(self.terms, columns)
         keep = [name for name in self.unpenalised if name in terms]
         alpha = alpha if penalty == "elastic_net" else None
-        return Recipe.checked(columns, penalty, alpha, self.model, terms, keep)
+        return Recipe.checked(
+            columns, penalty, alpha, self.model, terms, keep, curves=curves
+        )
 
     def take(self, chosen: Array) -> "ModelFrame":
         """Return the marked rows."""

@@ -18,6 +18,7 @@ LIKELY = 0.05  # the F-test's level for a term that costs one column
 CLEAR = 0.01  # its level for seasons, which cost many, and for a trend in changes
 ROWS_PER_COLUMN = 3  # with fewer, these terms would leave too little for the others
 SPACING = 0.1  # by how much the gaps between times may differ, as months do
+OFFERED_LAGS, SPARED = 3, 0.15  # lags, and the share of the periods that they may cost
 MONTH = 30  # days
 YEARS_NEEDED = 1.5  # with less, a yearly season cannot be told from any other swing
 # A season's length in periods, by the days between periods.
@@ -77,6 +78,15 @@ def with_own_past(terms: TimeTerms, record: Record, past: Past) -> TimeTerms:
     if gap < MONTH * (1 - SPACING) and span > YEARS_NEEDED * 365:
         terms = best(CLEAR, replace(terms, months=True))
     return best(CLEAR if terms.start else LIKELY, replace(terms, trend=True))
+
+
+def with_lags_on_offer(terms: TimeTerms) -> TimeTerms:
+    """Offer a series with no predictors its next few lags, and last season's."""
+    lags = {*range(terms.own_lags + 1, terms.own_lags + 1 + OFFERED_LAGS)}
+    if (season := terms.cycle) > terms.own_lags:
+        lags |= {season, season + 1}
+    most = max(len(terms.times) * SPARED, terms.own_lags + 1)
+    return replace(terms, offered_lags=tuple(sorted(k for k in lags if k <= most)))
 
 
 def _cycles(times: Array) -> list[int]:

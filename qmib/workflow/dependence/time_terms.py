@@ -31,6 +31,7 @@ class TimeTerms:
         levels: The predictors offered as levels too, beside their changes. A change
             may follow from a level, as growth does from income.
         lags, own_lags: How many earlier periods of the predictors and of the outcome.
+        offered_lags: Further lags of the outcome, as candidates where there are no others.
         uneven: Whether some changes span more periods than others.
         compounds: Whether the outcome's changes grow with its level, as interest does.
         trend, cycle: Whether the outcome has a straight trend, and its season's length.
@@ -45,6 +46,7 @@ class TimeTerms:
     levels: tuple[Hashable, ...] = ()
     lags: int = 0
     own_lags: int = 0
+    offered_lags: tuple[int, ...] = ()
     uneven: bool = False
     compounds: bool = False
     trend: bool = False
@@ -54,7 +56,9 @@ class TimeTerms:
     @property
     def depth(self) -> int:
         """How many earlier periods a row needs."""
-        return max(self.lags, self.own_lags) + (self.start is not None)
+        return max(self.lags, self.own_lags, *self.offered_lags) + (
+            self.start is not None
+        )
 
     @property
     def uses_time(self) -> bool:
@@ -62,7 +66,7 @@ class TimeTerms:
 
     def forms_of(self, name: Hashable) -> list[Hashable]:
         """Return every name under which a predictor may be in the model."""
-        return [name, level_of(name), *(_lagged(name, k + 1) for k in range(self.lags))]
+        return [name, level_of(name), *(lagged(name, k + 1) for k in range(self.lags))]
 
     def starts(self, rows: Record, past: Past, lag: int = 0) -> Array:
         if self.start is None:
@@ -101,8 +105,13 @@ class TimeTerms:
         if self.levels:
             add(rows.values, self.levels, level_of)
         for lag in range(1, self.lags + 1):
-            add(self.measured(rows, past, lag), self.terms, partial(_lagged, lag=lag))
-        return pd.concat(parts, axis=1), terms
+            add(self.measured(rows, past, lag), self.terms, partial(lagged, lag=lag))
+        own = {
+            lagged(self.outcome, k): self.measured(rows, past, k)[:, 0]
+            for k in self.offered_lags
+        }
+        terms |= {name: [name] for name in own}
+        return pd.concat([*parts, pd.DataFrame(own)] if own else parts, axis=1), terms
 
     def autoregressive(self, rows: Record, past: Past) -> tuple[pd.DataFrame, Terms]:
         """Return what the outcome's own past says. These are always in the model."""
@@ -112,7 +121,7 @@ class TimeTerms:
                 :, 0
             ]
         for lag in range(1, self.own_lags + 1):
-            columns[_lagged(self.outcome, lag)] = self.measured(rows, past, lag)[:, 0]
+            columns[lagged(self.outcome, lag)] = self.measured(rows, past, lag)[:, 0]
         if self.uneven:
             columns["(periods elapsed)"] = self.elapsed(rows, past)
         if self.compounds:
@@ -157,5 +166,5 @@ def level_of(name: Hashable) -> str:
     return f"{name} (level)"
 
 
-def _lagged(name: Hashable, lag: int) -> str:
+def lagged(name: Hashable, lag: int) -> str:
     return f"{name} (lag {lag})"

@@ -9,7 +9,8 @@ from qmib.checks import Array
 from qmib.inference.imputation import Imputation
 from qmib.inference.one_slope import Estimate, WeightedSum
 
-STAYS = 0.9  # of the groups that switch: a few repeals do not change the design
+STAYS = 0.95  # of the rows after a start: a few repeals do not change the design
+MOST = 0.75  # of the groups in which it varies must be seen before their start
 WINDOW = 10  # periods on each side of the start, which is all that a figure can show
 PLACEBO = 3  # periods at most, by which the start is brought forward
 
@@ -22,7 +23,7 @@ class Adoption:
         since: The periods since the row's group started, or minus infinity.
         treated: Marks the rows in which the treatment is on. One in which it has
             stopped again is neither treated nor untreated, as the effect may linger.
-        step: The change in the variable at the start, which is negative for a repeal.
+        dose: How far the variable is from its untreated value: negative for a repeal.
     """
 
     y: Array
@@ -30,7 +31,12 @@ class Adoption:
     periods: Array
     since: Array
     treated: Array
-    step: float
+    dose: Array
+
+    @property
+    def step(self) -> float:
+        """The treated rows' mean dose."""
+        return float(self.dose[self.treated].mean())
 
     def fit(self, controls: Array, early: int = 0) -> Imputation:
         untreated = self.since < -early
@@ -71,16 +77,17 @@ class Adoption:
 
 def find_adoption(d: Array, y: Array, groups: Array, periods: Array) -> Adoption | None:
     """Return the design, if ``d`` has it and some treated rows can be imputed."""
-    cells = pd.Series(d).groupby([groups, periods])
-    if len(values := np.unique(d)) != 2 or cells.nunique().max() > 1:
-        return None
-    moves = cells.first().groupby(level=0).diff().fillna(0)
-    switches = (moves != 0).groupby(level=0).any()
-    for off, on in (values, values[::-1]):
-        goes_back = (moves == off - on).groupby(level=0).any()
-        if switches.any() and 1 - goes_back[switches].mean() >= STAYS:
-            starts = pd.Series(np.where(d == on, periods, np.inf)).groupby(groups)
-            since = periods - starts.transform("min").to_numpy()
-            found = Adoption(y, groups, periods, since, d == on, on - off)
+    for off in (d.min(), d.max()):
+        on = d != off
+        starts = pd.Series(np.where(on, periods, np.inf)).groupby(groups)
+        since = periods - starts.transform("min").to_numpy()
+        by_group = pd.DataFrame({"waits": since < 0, "d": d}).groupby(groups)
+        varies = (by_group["d"].transform("nunique") > 1).to_numpy()
+        switches = varies & by_group["waits"].transform("any").to_numpy()
+        if (
+            switches.sum() > MOST * varies.sum()
+            and on[switches & (since >= 0)].mean() >= STAYS
+        ):
+            found = Adoption(y, groups, periods, since, on, d - off)
             return found if found.effect(np.empty((len(y), 0))) else None
     return None

@@ -57,7 +57,7 @@ def descriptives(data: Prepared, rows: Array) -> pd.DataFrame:
     (of,) = data.terms[data.effect_of]
     parts = [data.y.iloc[rows], X[of]]
     for name, own in data.terms.items():
-        if name != data.effect_of:
+        if name not in (data.effect_of, *data.treatment.crossed):
             if len(levels := data.levels.get(name, [])) > 2:
                 parts.append((1 - X[own].sum(axis=1)).rename(f"{name}={levels[0]}"))
             parts.append(X[own])

@@ -18,7 +18,7 @@ from qmib.inference.double_selection import Effect, from_only_one
 from qmib.inference.one_slope import Estimate, WeightedSum
 from qmib.inference.sensitivity import Sensitivity, sensitivity, strengths
 from qmib.messages.errors import InputError
-from qmib.messages.phrases import counted
+from qmib.messages.phrases import counted, joined
 from qmib.methods.curves import Curve
 from qmib.methods.design import imputed
 from qmib.methods.engine.terms import Terms
@@ -118,8 +118,9 @@ class Study:
         d = frame.X[self.column]
         if not self.adoption and (extreme := extreme_rows(d.to_numpy())).any():
             if d[~extreme].nunique() == 1:
+                changes = self.structure.history.time_terms.start == "last"
                 raise InputError(
-                    f"{self.of!r} differs from its usual value in only "
+                    f"{self.of!r} {'changes' if changes else 'differs from its usual value'} in only "
                     f"{counted(extreme.sum(), 'row')}, which is too few to show an "
                     "effect."
                 )
@@ -225,7 +226,7 @@ class Study:
         if found := self.adoption.effect(self._raw(terms)):
             return found
         raise InputError(
-            f"The untreated rows are too few to show what {terms} do, so the effect of "
+            f"The untreated rows are too few to show what {joined(terms)} do, so the effect of "
             f"{self.of!r} cannot be told from theirs. Leave some out."
         )
 

@@ -12,6 +12,7 @@ from qmib.messages.printing import Result
 from qmib.workflow.prediction.tuning import Tuning
 
 BANDS = 5  # fifths, which a table and a figure can both show
+TOP = 0.1  # of the rows, which is about as many as a team can act on
 ROWS_IN_A_BAND = 20  # with fewer, a band's share is mostly luck
 
 
@@ -23,10 +24,24 @@ class Classification(Result):
         auc: The chance that a yes is given a higher probability than a no.
         calibration: For bands of rows, from the least likely up: how many ``rows``,
             their mean ``predicted`` probability, and the share ``observed``.
+        gains: For each share of the rows, the likeliest first, their share of the yeses.
     """
 
     auc: float
     calibration: pd.DataFrame
+    gains: pd.Series
+
+    @property
+    def caught(self) -> float:
+        """The share of all the yeses that the likeliest tenth of the rows holds."""
+        return float(np.interp(TOP, self.gains.index, self.gains))
+
+    @property
+    def caught_noes(self) -> float:
+        """The share of all the noes that the least likely tenth holds."""
+        rate = np.average(self.calibration["observed"], weights=self.calibration["rows"])
+        yeses = rate * (1 - np.interp(1 - TOP, self.gains.index, self.gains))
+        return float((TOP - yeses) / (1 - rate)) if rate < 1 else 0.0
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         return f"The held-out AUC is {self.auc:.3f}.", self.calibration
@@ -49,4 +64,11 @@ def classify(y: Array, tuning: Tuning) -> Classification:
     bands = rows.groupby(np.ceil(rank * count))
     table = bands.mean().assign(rows=bands.size())[["rows", "predicted", "observed"]]
     table.index = pd.RangeIndex(1, len(table) + 1, name="band")
-    return Classification(right / pairs if pairs else 0.5, table)
+    # Rows that tie are acted on together, so the line between them is straight.
+    tied = rows.groupby(-rows["predicted"].round(9))["observed"]
+    acted, found = (np.r_[0, each.cumsum()] for each in (tied.size(), tied.sum()))
+    shares = np.linspace(0, 1, 101)
+    gains = pd.Series(
+        np.interp(shares, acted / acted[-1], found / max(found[-1], 1)), shares
+    )
+    return Classification(right / pairs if pairs else 0.5, table, gains)

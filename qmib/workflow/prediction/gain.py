@@ -62,10 +62,11 @@ def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> 
         return errors.sum(axis=0)[scored] / tested.sum(axis=0)[scored]
 
     forecasts = structure.rivals(frame)
-    if frame.autoregressive:
-        forecasts["its own past"] = _regression(frame, frame.autoregressive)
+    # A lone series has nothing but its own past, which is then the model.
+    if frame.autoregressive and structure.data.terms:
+        forecasts["its own past"] = _regression(frame, frame.autoregressive, tuning)
     if frame.keep:
-        forecasts["the kept controls"] = _regression(frame, frame.unpenalised)
+        forecasts["the kept controls"] = _regression(frame, frame.unpenalised, tuning)
     rivals = {}
     for name, forecast in forecasts.items():
         fitted = np.zeros(tested.shape)
@@ -78,24 +79,32 @@ def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> 
 
     ours = row_errors(tuning.held_out)
     theirs = rivals[benchmark] + ROUNDING**2 * frame.y.var()  # it may be perfect
+    gain = share_removed(ours, theirs, structure, frame.take(scored))
+    return Gain(benchmark, *gain, float(ours.mean()), means)
+
+
+def share_removed(
+    ours: Array, theirs: Array, structure: CrossSection, frame: ModelFrame
+) -> tuple[float, float, float]:
+    """Return the share of their errors that ours remove, and its 90% interval."""
     ratio = ours.sum() / theirs.sum()
     influence = (ours - ratio * theirs) / theirs.sum()  # the delta method for a ratio
-    variance, count = structure.variance(influence, frame.take(scored))
+    variance, count = structure.variance(influence, frame)
     half = np.inf
     if count > 1:
         half = max(stats.t.ppf(CONFIDENCE, count - 1) * np.sqrt(variance), ROUNDING)
     gain = float(1 - ratio)
-    ends = float(gain - half), float(min(gain + half, 1))
-    return Gain(benchmark, gain, *ends, float(ours.mean()), means)
+    return gain, float(gain - half), float(min(gain + half, 1))
 
 
-def _regression(frame: ModelFrame, terms: list[Hashable]) -> Forecast:
-    """Forecast from unpenalised terms alone, for which any λ will do."""
-    columns = frame.columns(terms)
-    recipe, values = frame.recipe(columns), frame.X[columns].to_numpy()
+def _regression(frame: ModelFrame, terms: list[Hashable], tuning: Tuning) -> Forecast:
+    """Forecast from unpenalised terms alone, with curves if the model may have them."""
+    columns, cv = frame.columns(terms), tuning.cv
+    recipe = frame.recipe(columns, cv.penalty, cv.alpha, cv.curves)
+    values, lam = frame.X[columns].to_numpy(), np.array([cv.lam_min])
 
     def forecast(train: Array, test: Array) -> Array:
-        (fitted,) = held_out_fits(recipe, values, frame.y, [(train, test)], np.ones(1))
+        (fitted,) = held_out_fits(recipe, values, frame.y, [(train, test)], lam)
         return fitted[0]
 
     return forecast

@@ -1,5 +1,7 @@
 """Code new rows exactly as the fitted rows were coded, and predict them."""
 
+from collections.abc import Collection, Hashable
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
@@ -7,7 +9,7 @@ from scipy.special import expit, logit
 from qmib.checks import Array
 from qmib.files.source import source_of
 from qmib.messages.errors import InputError
-from qmib.messages.phrases import listed
+from qmib.messages.phrases import joined, listed
 from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
@@ -19,41 +21,88 @@ from qmib.workflow.preparing.column_readers import (
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import clock
 
+FAR = 0.25  # of a column's fitted range: a value so far beyond it is flagged
 
-def predict_rows(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> pd.Series:
-    history, frame = structure.history, structure.frame
-    rows = _record(structure, fit, table)
-    known, time_terms = history.record, history.time_terms
-    # A period is like the latest one that the fit has seen.
-    period = (time_terms.times.searchsorted(rows.times, side="right") - 1).clip(min=0)
-    rows = rows._replace(values=rows.values - history.period_effects[period])
-    means = frame.X.mean()
-    # What the outcome gains in a period when no predictor changes.
-    moving = [column for column in structure.data.X if column in frame.X]
-    drift = frame.y.mean() - means[moving] @ fit.coef[moving]
 
-    def predict(part: Record, past: Past) -> Array:
-        X = history.modelled(part, past)[0][frame.X.columns]
-        predicted = fit.predict(imputed(X.to_numpy(), means.to_numpy()[None]))
-        if time_terms.yes_or_no:
-            return predicted
-        if time_terms.start == "last" and not time_terms.uneven:
-            predicted += (time_terms.elapsed(part, past) - 1) * drift
-        return time_terms.starts(part, past)[:, 0] + predicted
+class NewRows:
+    """New rows, coded and predicted. ``optional`` columns are read if they are there.
 
-    later = (rows.times > time_terms.times[-1]) & (time_terms.depth > 0)
-    rows.values[~later, 0] = predict(rows.take(~later), history.past)
-    # Each later period builds on the predictions before it.
-    for time in np.unique(rows.times[later]):
-        now = rows.times == time
-        rows.values[now, 0] = predict(rows.take(now), Past(known, history.past))
-        known = known.followed_by(rows.take(now))
-    predicted = rows.values[:, 0] + history.period_effects[period, 0]
-    if time_terms.yes_or_no and structure.fixed_effects:
-        predicted = expit(
-            logit(predicted) + _log_odds_of_periods(structure, fit)[period]
+    Attributes:
+        rows, X: Their record, and their modelled columns.
+        predicted: The outcome, or its probability.
+        ahead: How many periods each is beyond the last that is known, or else 0.
+    """
+
+    def __init__(
+        self,
+        structure: CrossSection,
+        fit: Fit,
+        table: pd.DataFrame,
+        optional: Collection[Hashable] = (),
+    ) -> None:
+        self.structure, self.fit = structure, fit
+        history, frame = structure.history, structure.frame
+        rows = _record(structure, fit, table, optional)
+        known, time_terms = history.record, history.time_terms
+        # A period is like the latest one that the fit has seen.
+        period = (time_terms.times.searchsorted(rows.times, side="right") - 1).clip(
+            min=0
         )
-    return pd.Series(predicted, table.index, name=structure.data.y.name)
+        rows = rows._replace(values=rows.values - history.period_effects[period])
+        self.rows, self._means = rows, frame.X.mean()
+        self._values = np.empty((len(table), frame.X.shape[1]))
+
+        future = (rows.times > time_terms.times[-1]) & (
+            time_terms.uses_time or bool(structure.fixed_effects)
+        )
+        later = future & (time_terms.depth > 0)
+        self._predict(~later, history.past)
+        # Each later period builds on the predictions before it.
+        for time in np.unique(rows.times[later]):
+            self._predict(now := rows.times == time, Past(known, history.past))
+            known = known.followed_by(rows.take(now))
+        predicted = rows.values[:, 0] + history.period_effects[period, 0]
+        if time_terms.yes_or_no and structure.fixed_effects:
+            predicted = expit(
+                logit(predicted) + _log_odds_of_periods(structure, fit)[period]
+            )
+        predicted = predicted.clip(min=floor_of(structure.data))
+        self.predicted = pd.Series(predicted, table.index, name=structure.data.y.name)
+        self.X = pd.DataFrame(self._values, table.index, frame.X.columns)
+        self.ahead = np.zeros(len(table))
+        if future.any() and len(time_terms.times) > 1:
+            last = time_terms.steps(time_terms.times[-1:])
+            self.ahead[future] = time_terms.steps(rows.times[future]) - last
+
+    def outside(self) -> pd.Series:
+        """Name, for each row, the model's variables in which it is far from all others."""
+        frame = self.structure.frame
+        terms = [n for n in self.fit.selected_terms if n not in frame.autoregressive]
+        known = frame.X[frame.columns(terms)]
+        low, high, X = known.min(), known.max(), self.X[known.columns]
+        far = (X - X.clip(low, high, axis=1)).abs() > FAR * (high - low)
+        names = [joined(far.columns[row]) for row in far.to_numpy()]
+        return pd.Series(names, X.index, str, "far outside the fitted range in")
+
+    def _predict(self, chosen: Array, past: Past) -> None:
+        history, frame, fit = self.structure.history, self.structure.frame, self.fit
+        part, time_terms = self.rows.take(chosen), history.time_terms
+        X = history.modelled(part, past)[0][frame.X.columns]
+        self._values[chosen] = imputed(X.to_numpy(), self._means.to_numpy()[None])
+        predicted = fit.predict(self._values[chosen])
+        if not time_terms.yes_or_no:
+            if time_terms.start == "last" and not time_terms.uneven:
+                # What the outcome gains in a period when no predictor changes.
+                moving = [c for c in self.structure.data.X if c in frame.X]
+                drift = frame.y.mean() - self._means[moving] @ fit.coef[moving]
+                predicted += (time_terms.elapsed(part, past) - 1) * drift
+            predicted += time_terms.starts(part, past)[:, 0]
+        self.rows.values[chosen, 0] = predicted
+
+
+def floor_of(data: Prepared) -> float:
+    """A count or an amount that was never negative is not predicted to be."""
+    return 0.0 if data.y.min() >= 0 else -np.inf
 
 
 def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
@@ -73,7 +122,12 @@ def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
     return offsets
 
 
-def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
+def _record(
+    structure: CrossSection,
+    fit: Fit,
+    table: pd.DataFrame,
+    optional: Collection[Hashable],
+) -> Record:
     data, time_terms, n = structure.data, structure.history.time_terms, len(table)
     if not isinstance(table, pd.DataFrame):
         raise InputError("Give the new rows as a DataFrame, or as the path of a file.")
@@ -84,7 +138,16 @@ def _record(structure: CrossSection, fit: Fit, table: pd.DataFrame) -> Record:
     needed = [*used, *timed, *([] if groups is None else [groups.name])]
     if absent := [name for name in needed if name not in table.columns]:
         raise InputError(f"The model needs {listed(absent)}, which the new rows lack.")
-    if repeated := [name for name in needed if table[name].ndim > 1]:
+    welcome = {
+        name for name, own in structure.frame.terms.items() if set(own) & set(optional)
+    }
+    used += [
+        n
+        for n in data.terms
+        if n in table and n not in used and welcome & set(time_terms.forms_of(n))
+    ]
+    needed += used
+    if repeated := [name for name in dict.fromkeys(needed) if table[name].ndim > 1]:
         raise InputError(
             f"The new rows have more than one column named {listed(repeated)}."
         )

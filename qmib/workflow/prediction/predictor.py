@@ -11,9 +11,12 @@ from qmib.methods.penalised import Fit
 from qmib.methods.validation import CrossValidation
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
+from qmib.workflow.prediction.boosting import Contest, against_boosting
 from qmib.workflow.prediction.classification import Classification, classify
 from qmib.workflow.prediction.gain import Gain, measure_gain
-from qmib.workflow.prediction.tuning import Tuning, most_shuffles, tune
+from qmib.workflow.prediction.shapes import sizes
+from qmib.workflow.prediction.spread import Spread
+from qmib.workflow.prediction.tuning import Rules, Tuning, most_shuffles, tune
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,18 +26,21 @@ class Predictor:
     structure: CrossSection
     frame: ModelFrame
     penalty: str
-    rule: str
+    rules: Rules
     alpha: float | None
     seed: int
     shuffles: int | None = None
     checks_extremes: bool = True
+    tries_curves: bool = True
 
     @cached_property
     def tuning(self) -> Tuning:
         """The cross-validation of the chosen penalty, shuffle by shuffle."""
         count = self.shuffles or most_shuffles(self.frame)
         dealt = self.structure.shuffles(self.frame, count, self.seed)
-        return tune(self.frame, dealt, self.penalty, self.alpha, self.rule)
+        return tune(
+            self.frame, dealt, self.penalty, self.alpha, self.rules, self.tries_curves
+        )
 
     @cached_property
     def cv(self) -> CrossValidation:
@@ -43,14 +49,22 @@ class Predictor:
 
     @cached_property
     def fit(self) -> Fit:
-        """The fit at the chosen λ."""
-        return self.cv.fit(self.rule)
+        """The fit that predicts."""
+        return self.cv.fit(self.rules.predicting)
 
     @cached_property
     def chosen(self) -> list[Hashable]:
-        """The terms in the fit, without those that must stay in."""
+        """The terms in that fit, without those that must stay in."""
+        return self._candidates_in(self.fit)
+
+    @cached_property
+    def listed(self) -> list[Hashable]:
+        """The same, at the shortlist's λ."""
+        return self._candidates_in(self.cv.fit(self.rules.listing))
+
+    def _candidates_in(self, fit: Fit) -> list[Hashable]:
         candidates = set(self.frame.candidates)
-        return [name for name in self.fit.selected_terms if name in candidates]
+        return [name for name in fit.selected_terms if name in candidates]
 
     @cached_property
     def path(self) -> pd.DataFrame:
@@ -61,7 +75,7 @@ class Predictor:
     def gain(self) -> Gain:
         """How much better the model predicts than the best simple forecast."""
         found = measure_gain(self.structure, self.frame, self.tuning)
-        if not self.chosen:
+        if not self.chosen and self.structure.data.terms:
             # Some folds may have chosen something, but the model reported has not.
             estimate, lower = min(found.estimate, 0.0), min(found.lower, 0.0)
             error = max(found.error, found.rivals[found.benchmark])
@@ -88,12 +102,23 @@ class Predictor:
             return None
         return classify(self.frame.y, self.tuning)
 
+    @cached_property
+    def boosting(self) -> Contest:
+        """Gradient boosting's held-out error, against the model's on the same folds."""
+        return against_boosting(self.structure, self.frame, self.tuning, self.seed)
+
+    @cached_property
+    def spread(self) -> Spread:
+        """How large the held-out errors are, and where they are larger."""
+        return Spread(self.frame, self.tuning, self.structure.units)
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        """How far each term moves the fitted values, on average."""
+        return sizes(self.frame, self.fit)
+
     def by_size(self, terms: Iterable[Hashable]) -> list[Hashable]:
         """Sort terms by how much they move the prediction."""
-
-        def key(name: Hashable) -> tuple[float, str]:
-            columns = self.frame.terms[name]
-            size = (self.frame.X[columns] @ self.fit.coef[columns]).std()
-            return -float(f"{size:.6g}"), str(name)
-
-        return sorted(terms, key=key)
+        return sorted(
+            terms, key=lambda name: (-float(f"{self.sizes[name]:.6g}"), str(name))
+        )

@@ -1,6 +1,7 @@
-"""Choose λ over several shuffles, and predict every row without having seen it."""
+"""Choose the form and λ over several shuffles, and predict each row unseen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from tqdm import tqdm
 
 from qmib.checks import Array
 from qmib.messages.printing import Result
-from qmib.methods.design import imputed
+from qmib.methods.design import TIE, imputed
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.folds import Folds, standard_error
 from qmib.methods.validation import (
@@ -24,13 +25,24 @@ from qmib.workflow.dependence.fixed_effects import demean
 from qmib.workflow.dependence.model_frame import ModelFrame
 
 BATCH = 4  # shuffles: the fewest whose spread says whether more are needed
-FEWEST, MOST = 2, 24  # shuffles; more than this seldom change what is kept
-MOST_CELLS = 2_000_000  # summed over the shuffles, which bounds the time
+MOST = 24  # shuffles; more than this seldom change what is kept
+MOST_BLOCKS, MOST_CELLS = 8_000, 2_000_000  # summed over the shuffles
 RESAMPLES = 100  # enough for a 90% range of small whole numbers
 SETTLED = 0.5  # the standard error of the number of variables that a shuffle keeps
 LARGE = 300  # with this many rows and columns, the end of the path is slow
 HOPELESS = 1.03  # times the lowest error: past this, a curve does not come back
 SHORTEST, STEP = 10, 3  # values of λ: the grid is tried this far, then in such steps
+ROWS_FOR_CURVES = 60  # with fewer, the folds cannot tell a curve from luck
+CLEARLY = (
+    1  # standard errors, by which curves must beat lines, which are easier to read
+)
+
+
+class Rules(NamedTuple):
+    """The rule that chooses λ for the predictions, and the one for the shortlist."""
+
+    predicting: str = "min"
+    listing: str = "1se"
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +53,7 @@ class Tuning(Result):
         cv: The curve, averaged over the shuffles.
         shuffles: The folds of each.
         held_out: For each, every row's fitted value from the fold that hid it. That
-            fold's λ is chosen without those rows too. A row never scored is missing.
+            fold's form and λ are chosen without them too. A row never scored is missing.
         kept_alone: How many candidates each would have kept, had it been the only one.
         kept_again: The same for 100 resamples of all the shuffles together.
     """
@@ -64,7 +76,7 @@ def progress(total: int, task: str) -> tqdm:
 
 def most_shuffles(frame: ModelFrame) -> int:
     """Small tables are most at the mercy of their folds, and the cheapest to redo."""
-    return int(np.clip(MOST_CELLS // frame.X.size, FEWEST, MOST))
+    return int(max(min(MOST_BLOCKS // (frame.blocks.max() + 1), MOST_CELLS // frame.X.size, MOST), 1))
 
 
 def tune(
@@ -72,81 +84,132 @@ def tune(
     shuffles: list[Folds],
     penalty: str,
     alpha: float | None,
-    rule: str,
+    rules: Rules,
+    curves: bool,
 ) -> Tuning:
-    """Use more of the ``shuffles`` until they agree on the size of the model."""
+    """Choose a form, and use more ``shuffles`` until they agree on the model's size."""
     alphas = ALPHAS if penalty == "elastic_net" and alpha is None else (alpha,)
+    recipes = [frame.recipe(list(frame.ordered), penalty, each) for each in alphas]
     with progress(
-        (len(shuffles) + len(alphas) - 1) * len(shuffles[0]), "Tuning"
+        (len(shuffles) + len(alphas) + 1) * len(shuffles[0]), "Tuning"
     ) as bar:
-        curves = [_Curve(frame, shuffles, penalty, each, rule, bar) for each in alphas]
-        best = min(curves, key=lambda curve: curve.extend(1))
+        tried = [_Search(frame, shuffles, recipe, bar) for recipe in recipes]
+        forms = [min(tried, key=lambda search: search.extend(1))]
+        if curves and len(frame.y) >= ROWS_FOR_CURVES:
+            forms.append(
+                _Search(frame, shuffles, replace(forms[0].recipe, curves=True), bar)
+            )
+            forms[1].extend(1)
+            # A form that no fold chooses from one shuffle is not run again.
+            forms = [
+                forms[k] for k in np.unique(_held_out(forms, 0, "min")[1])
+            ]
         for count in range(BATCH, len(shuffles) + BATCH, BATCH):
-            best.extend(count)
-            kept = best.kept(np.arange(len(best.errors))[:, None])
-            if kept.std() <= SETTLED * np.sqrt(len(kept) - 1):
+            for search in forms:
+                search.extend(count)
+            best = forms[
+                _better([np.vstack(s.errors) for s in forms], len(shuffles[0]))
+            ]
+            alone = np.arange(len(best.raw))[:, None]
+            # The size at the minimum never settles, so the other rule is the judge.
+            if best.kept(alone, "1se").std() <= SETTLED * np.sqrt(len(alone) - 1):
                 break
+    kept = best.kept(alone, rules.listing)
     used = shuffles[: len(kept)]
     again = best.kept(
-        np.random.default_rng(0).integers(len(used), size=(RESAMPLES, len(used)))
+        np.random.default_rng(0).integers(len(used), size=(RESAMPLES, len(used))),
+        rules.listing,
     )
     # The final fit has its columns in the reader's order.
-    recipe = frame.recipe(list(frame.X), penalty, best.recipe.alpha)
+    recipe = frame.recipe(list(frame.X), penalty, best.recipe.alpha, best.recipe.curves)
     values, folds = imputed(frame.X.to_numpy()), [f for folds in used for f in folds]
     cv = summarise(recipe, values, frame.y, folds, best.grid, np.vstack(best.errors))
-    return Tuning(cv, used, np.array(best.held_out), kept, again)
+    held_out = [_held_out(forms, k, rules.predicting)[0] for k in range(len(used))]
+    return Tuning(cv, used, np.array(held_out), kept, again)
 
 
-class _Curve:
+def _better(errors: list[Array], folds: int) -> int:
+    """Pick straight lines, which come first, unless the curves are clearly better."""
+    lines, curves = (
+        each[:, each.mean(axis=0).argmin()] for each in (errors[0], errors[-1])
+    )
+    saved = lines - curves
+    return int(
+        saved.mean() > CLEARLY * saved.std() / np.sqrt(folds - 1) + TIE * lines.mean()
+    )
+
+
+def _held_out(
+    forms: list["_Search"], shuffle: int, rule: str
+) -> tuple[Array, list[int]]:
+    """Give each fold the form and λ that the others choose, apart from later ones."""
+    folds, stretch = forms[0].shuffles[shuffle], forms[0].stretches(shuffle)
+    advisers = (stretch <= stretch[:, None]) & ~np.eye(len(folds), dtype=bool)
+    fitted, chosen = np.full(len(forms[0].values), np.nan), []
+    for k in np.flatnonzero(advisers.any(axis=1)):
+        others = advisers[k]
+        seen = [_levelled(s.raw[shuffle][others], stretch[others]) for s in forms]
+        chosen.append(form := _better(seen, len(folds)))
+        se = seen[form].std(axis=0) / np.sqrt(len(folds) - 1)  # as with all the folds
+        place = choose(seen[form].mean(axis=0), se, rule)
+        fitted[folds[k][1]] = forms[form].fitted[shuffle][k][place]
+    return fitted, chosen
+
+
+class _Search:
     """The errors of one recipe along its grid, for each shuffle that has been run."""
 
     def __init__(
-        self,
-        frame: ModelFrame,
-        shuffles: list[Folds],
-        penalty: str,
-        alpha: float | None,
-        rule: str,
-        bar: tqdm,
+        self, frame: ModelFrame, shuffles: list[Folds], recipe: Recipe, bar: tqdm
     ) -> None:
-        self.frame, self.shuffles, self.rule, self.bar = frame, shuffles, rule, bar
-        self.recipe: Recipe = frame.recipe(list(frame.ordered), penalty, alpha)
+        self.frame, self.shuffles, self.recipe, self.bar = frame, shuffles, recipe, bar
         self.values = frame.ordered.to_numpy()
-        self.grid = self._whole().grid()
+        self.whole = Problem(recipe, imputed(self.values), frame.y)
+        # Curves are slower, and their error changes little from one λ to the next.
+        self.grid = self.whole.grid()[:: 1 + recipe.curves]
         self.end = self.grid[-1]
-        if min(self.values.shape) > LARGE and self.recipe.alpha > 0:
+        if min(self.whole.basis.Q.shape) > LARGE and recipe.alpha > 0:
             self._shorten(shuffles[0][-1:])
-        self.errors: list[Array] = []
-        self.held_out: list[Array] = []
+        self.raw: list[Array] = []
+        self.fitted: list[list[Array]] = []
         self.sizes = np.empty(0)
+
+    @property
+    def errors(self) -> list[Array]:
+        return [_levelled(raw, self.stretches(k)) for k, raw in enumerate(self.raw)]
+
+    def stretches(self, shuffle: int) -> Array:
+        """Return the last period that each fold is trained on."""
+        periods, folds = self.frame.periods, self.shuffles[shuffle]
+        return np.array([0 if periods is None else periods[a].max() for a, _ in folds])
 
     def extend(self, count: int) -> float:
         """Run ``count`` shuffles on a long enough grid, and return the lowest error."""
         while True:
-            for folds in self.shuffles[len(self.errors) : count]:
-                self._run(folds)
+            for folds in self.shuffles[len(self.raw) : count]:
+                errors, fitted = self._score(folds, self.grid)
+                self.raw.append(errors)
+                self.fitted.append(fitted)
             errors = np.vstack(self.errors)
             if not len(more := beyond(self.grid, errors, self.end)):
                 return errors.mean(axis=0).min()
-            self.grid, self.errors, self.held_out = np.r_[self.grid, more], [], []
+            self.grid, self.raw, self.fitted = np.r_[self.grid, more], [], []
 
-    def kept(self, sets: Array) -> Array:
+    def kept(self, sets: Array, rule: str) -> Array:
         """Count the candidates that each row of shuffles, by themselves, would keep."""
         if len(self.sizes) != len(self.grid):
-            path = self._whole().solve(self.grid).standardised
-            chosen = self.frame.in_model(
-                pd.DataFrame(path, columns=self.frame.ordered.columns)
+            used = pd.DataFrame(
+                self.whole.solve(self.grid).used, columns=self.frame.ordered.columns
             )
-            self.sizes = chosen[self.frame.candidates].sum(axis=1).to_numpy()
-        places = []
+            self.sizes = (
+                self.frame.in_model(used)[self.frame.candidates].sum(axis=1).to_numpy()
+            )
+        places, every = [], self.errors
         for each in sets:
-            errors = np.vstack([self.errors[shuffle] for shuffle in each])
+            errors = np.vstack([every[shuffle] for shuffle in each])
             se = standard_error(errors, self.shuffles[0])
-            places.append(choose(errors.mean(axis=0), se, self.rule))
+            places.append(choose(errors.mean(axis=0), se, rule))
         return self.sizes[places]
-
-    def _whole(self) -> Problem:
-        return Problem(self.recipe, imputed(self.values), self.frame.y)
 
     def _shorten(self, fold: Folds) -> None:
         """Cut the grid where one fold's error has clearly turned upward."""
@@ -163,25 +226,6 @@ class _Curve:
             fitted.append(each)
             self.bar.update()
         return fold_errors(self.recipe, self.frame.y, folds, fitted), fitted
-
-    def _run(self, folds: Folds) -> None:
-        errors, fitted = self._score(folds, self.grid)
-        periods = self.frame.periods
-        stretch = np.array(
-            [0 if periods is None else periods[a].max() for a, _ in folds]
-        )
-        self.errors.append(_levelled(errors, stretch))
-
-        # Each fold gets the λ that the others choose, apart from any that come later.
-        advisers = (stretch <= stretch[:, None]) & ~np.eye(len(folds), dtype=bool)
-        self.held_out.append(np.full(len(self.values), np.nan))
-        for (_, test), values, others in zip(folds, fitted, advisers, strict=True):
-            if others.any():
-                seen = _levelled(errors[others], stretch[others])
-                se = seen.std(axis=0) / np.sqrt(len(folds) - 1)  # as with all the folds
-                self.held_out[-1][test] = values[
-                    choose(seen.mean(axis=0), se, self.rule)
-                ]
 
 
 def _levelled(errors: Array, stretch: Array) -> Array:

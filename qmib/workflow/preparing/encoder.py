@@ -92,6 +92,8 @@ def fit_encoder(
         if column.dtype != float
     }
     encoder = Encoder({name: readers[name] for name in columns}, levels, sentinels)
+    if not columns:
+        return encoder
     widths = {name: len(encoder.columns(name)) for name in columns}
     width, widest = sum(widths.values()), max(widths, key=widths.__getitem__)
     rows = len(columns[widest])

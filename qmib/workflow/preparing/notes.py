@@ -40,7 +40,7 @@ def on_dependence(
     elif groups is not None and groups.dropna().duplicated().any():
         stays = "" if found.is_label else ", which stays a candidate"
         ways.append(f"{groups.nunique():,} groups (by {groups.name!r}{stays})")
-        unnamed = [groups.name] * (groups.name != roles.group) + unnamed
+        unnamed = [groups.name] * bool(groups.name != roles.group) + unnamed
     if found.time:
         ways.append(f"periods of time (by {listed(found.time)})")
     notes = [f"The rows are treated as {' and as '.join(ways)}."] if ways else []

@@ -129,7 +129,7 @@ def _prepare(
     on_formulas = check_formulas(_but(columns, left_out), y, roles, times)
     left_out |= duplicates
     columns = _but(columns, left_out)
-    _check_something_is_left(columns, left_out, roles)
+    _check_something_is_left(columns, left_out, roles, times is not None)
 
     sentinels = find_sentinels(columns, y, roles)
     treatment = check_controls(columns, y, roles, groups, times)
@@ -188,14 +188,15 @@ def _but(columns: Columns, names: Collection[Hashable]) -> Columns:
 
 
 def _check_something_is_left(
-    columns: Columns, left_out: dict[Hashable, str], roles: Roles
+    columns: Columns, left_out: dict[Hashable, str], roles: Roles, has_past: bool
 ) -> None:
     if roles.effect_of in left_out:
         why = left_out[roles.effect_of]
         raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")
-    if not columns:
+    if not columns and not has_past:
         reasons = notes.on_left_out(left_out, left_out.values())
         back = [name for name, why in left_out.items() if why in (COPY, ROW_NUMBERS)]
         remedies = {"If that is a real predictor": {"as_is": back}} if back else {}
-        seen = " ".join(["No predictors are left.", *reasons])
+        forecast = "To forecast a series from its own past, name a column as time."
+        seen = " ".join(["No predictors are left.", *reasons, forecast])
         raise InputError(Question(seen, remedies))

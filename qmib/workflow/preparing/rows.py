@@ -57,16 +57,16 @@ def choose_rows(
 
 
 def _check_enough(missing: pd.DataFrame, roles: Roles, what: str, least: int) -> None:
-    """Ask if the columns in doubt leave too few rows, or under half of them."""
+    """Ask if the columns in doubt leave too few rows, or at most half of them."""
     settled = missing.columns.isin(roles.vouched)
     missing = missing.loc[~missing.loc[:, settled].any(axis=1), ~settled]
     total, kept = len(missing), int((~missing.any(axis=1)).sum())
-    if kept >= max(total / 2, min(least, total)):
+    if kept == total or kept > total / 2 and kept >= least:
         return
     # The sparsest columns go first, until half of the rows are back and none is sparse.
     shares = _most_first(missing.mean())
     back = (~missing[shares.index[::-1]]).cummin(axis=1).sum()[shares.index]
-    goes = (back < max(total / 2, least)) | (shares > MANY)
+    goes = (back <= total / 2) | (back < least) | (shares > MANY)
     sparse: list[Hashable] = list(shares.index[goes])
     regained = int((~missing.drop(columns=sparse).any(axis=1)).sum())
     remedies: dict[str, Settings] = {}

@@ -15,9 +15,9 @@ from qmib.checks import Array
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.methods.design import imputed, z_scores
-from qmib.workflow.preparing.column_readers import Columns
+from qmib.workflow.preparing.column_readers import Columns, as_levels
 from qmib.workflow.preparing.duplicates import as_floats
-from qmib.workflow.preparing.outcome import yes_or_no
+from qmib.workflow.preparing.outcome import NO, YES, yes_or_no
 from qmib.workflow.preparing.outcome_formulas import BEYOND_CHANCE, NEARLY, in_order
 from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.rounding import (
@@ -26,15 +26,18 @@ from qmib.workflow.preparing.rounding import (
     LEAST_VALUES,
     LOOSE,
     correlations,
-    logarithm,
+)
+from qmib.workflow.preparing.timing import (
+    explained,
+    follows_the_start,
+    second_measures,
+    shifted,
 )
 
 DEGREES = 2, 3, 4  # of the polynomials that people type
 LUCK = 1e-4  # the chance, over all the columns, of a needless question
-STRAYS = 0.02  # of the rows that have a thing may be untreated, by a slip of the pen
-FURTHEST = 12  # periods of lead or lag: a year of months
-MOSTLY = 0.75  # of a column's variance: start dates are often rounded in two ways
-NEAR = 0.25  # of the outcome's spread: two sources for one figure differ by less
+STRAYS = 0.06  # of the rows that have a thing may be untreated, as a few find a way
+UNLIKE = 0.75  # a lower correlation is no copy
 JUMP = 0.1  # of a control's variation: a change in who was sampled explains less
 
 
@@ -63,30 +66,53 @@ def check_controls(
         columns[of].dtype != float and columns[of].nunique() > 2
     ):
         return Treatment()
-    answers = yes_or_no(columns[of])
-    d = (columns[of] if answers is None else answers[0]).dropna()
+    d, codings = columns[of].dropna(), []
+    if (answers := yes_or_no(d)) is not None:
+        d, yes = answers
+        # Of 1 and 2, or of drug and placebo, either may be the treatment.
+        if not (
+            YES.fullmatch(yes.casefold())
+            and NO.fullmatch(min(as_levels(columns[of][d.index][d == 0])).casefold())
+        ):
+            codings.append(1 - d)
+    codings.insert(0, d)
     controls = {name: c[d.index] for name, c in columns.items() if name != of}
     numbers = {
         n: c for n, c in controls.items() if c.dtype == float or c.nunique() == 2
     }
     X = pd.DataFrame({n: as_floats(c) for n, c in numbers.items()}, d.index)
     powers = {n: s for n, x in X.items() if (s := _average_slope(x, d)) is not None}
-    crossed = _crossed(X if times is None else X.assign(**{"": times}), d)
-
+    marks = X if times is None else X.assign(**{"": times})
+    crossed = max(
+        (_crossed(marks, each) for each in codings), key=lambda pair: pair.size
+    )
+    only = [n for each in codings for n in _only_if_treated(controls, each, groups)]
+    copies = [n for each in codings for n in _copies_if_treated(X, each, crossed)]
     doubts = {
-        f"Only rows with {of!r} can have": _only_if_treated(controls, d, groups),
-        f"A lead, a lag or the start of {of!r} gives": _shifted(X, d, groups, times),
-        f"A product with {of!r} gives": _products(X, d)
-        + _copies_if_treated(X, d, crossed),
+        f"Only rows with {of!r} can have": only,
+        f"A product with {of!r} gives": _products(X, d) + copies,
         f"Recoding {of!r} gives": _recoded(X, d, times),
         f"As {of!r} begins, there is a jump in": _jumps(X, d, crossed),
-        "The outcome has nearly the same values as": _second_measures(X, y)
-        if groups is not None and times is not None
-        else [],
     }
+    if times is not None:
+        group = d * 0 if groups is None else groups[d.index]
+        period = times[d.index].rank(method="dense")
+        # Fixed effects stand in for whatever is fixed in a group or in a period.
+        fixed = [
+            n
+            for n, x in X.items()
+            if groups is not None
+            and max(explained(x, group), explained(x, period)) > 1 - EXACT
+        ]
+        X = X.drop(columns=fixed)
+        timing = shifted(X, d, group, period) + follows_the_start(X, d, group, period)
+        doubts[f"A lead, a lag or the start of {of!r} gives"] = timing
+        if groups is not None:
+            own = shifted(X, y[d.index], group, period) + list(second_measures(X, y))
+            doubts["The outcome, in another period or from another source, is in"] = own
     settled, questions = [*roles.vouched, *powers, *crossed.columns], []
     for seen, found in doubts.items():
-        if names := [name for name in found if name not in settled]:
+        if names := [name for name in dict.fromkeys(found) if name not in settled]:
             settled += names
             remedies = {
                 f"If that comes with or after {of!r}": {"leave_out": names},
@@ -131,54 +157,6 @@ def _only_if_treated(
             yield name
 
 
-def _shifted(
-    X: pd.DataFrame, d: pd.Series, groups: pd.Series | None, times: pd.Series | None
-) -> Iterator[Hashable]:
-    """Yield the treatment's leads, lags and changes, and what its start settles."""
-    if times is None or X.empty:
-        return
-    group = d * 0 if groups is None else groups[d.index]
-    period = times[d.index].rank(method="dense")
-    cells = d.groupby([group, period]).mean()
-    steps = [k for k in range(-FURTHEST, FURTHEST + 1) if k]
-    moved = np.column_stack(
-        [cells.reindex(pd.MultiIndex.from_arrays([group, period + k])) for k in steps]
-    )
-    change = d - moved[:, steps.index(-1)]
-    moved = np.c_[moved, change][
-        :, np.r_[np.isfinite(moved).mean(axis=0) > 1 / 3, True]
-    ]
-    # A steady trend is its own lag, and so is any other steady trend.
-    itself = np.abs(correlations(d.to_numpy()[:, None], moved)) > 1 - EXACT**2
-    copies = (np.abs(correlations(X.to_numpy(), moved)) > 1 - EXACT**2) & ~itself
-    since = (
-        period - period.where(d == d.max()).groupby(group).transform("min")
-    ).fillna(np.inf)
-    timed = (
-        groups is not None
-        and d.nunique() == 2
-        and LEAST_VALUES * since.nunique() < len(d)
-    )
-
-    for (name, x), matches in zip(X.items(), copies, strict=True):
-        # The fixed effects stand in for whatever is fixed in a group or in a period.
-        if groups is not None and any(
-            _explained(x, by) > 1 - EXACT for by in (group, period)
-        ):
-            continue
-        if (
-            matches.any()
-            or timed
-            and _explained(x, since) > MOSTLY > _explained(x, period)
-        ):
-            yield name
-
-
-def _explained(x: pd.Series, by: pd.Series) -> float:
-    """Return the share of a column's variance that lies between these categories."""
-    return float(x.groupby(by).transform("mean")[x.notna()].var() / x.var())
-
-
 def _products(X: pd.DataFrame, d: pd.Series) -> list[Hashable]:
     """Name the columns that the treatment times another gives, centred or not."""
     t, Z = z_scores(d.to_numpy()[:, None])[0], z_scores(imputed(X.to_numpy()))[0]
@@ -211,7 +189,7 @@ def _copies_if_treated(
     on, off = (np.abs(correlations(*[X[d == k].to_numpy()] * 2)) for k in (1, 0))
     with_d = np.abs(correlations(X.to_numpy(), d.to_numpy()[:, None]))
     return list(
-        X.columns[((on > CLOSE) & (off < MOSTLY) & (with_d > with_d.T)).any(axis=1)]
+        X.columns[((on > CLOSE) & (off < UNLIKE) & (with_d > with_d.T)).any(axis=1)]
     )
 
 
@@ -247,17 +225,3 @@ def _jumps(X: pd.DataFrame, d: pd.Series, crossed: pd.DataFrame) -> list[Hashabl
     shares = correlations(left[:, 1:], left[:, :1])[:, 0] ** 2
     chance = stats.beta.sf(shares, 1 / 2, (len(d) - 4) / 2)
     return list(X.columns[(shares > JUMP) & (chance < LUCK / X.shape[1])])
-
-
-def _second_measures(X: pd.DataFrame, y: pd.Series) -> Iterator[Hashable]:
-    """Yield the outcome from another source, which the treatment moves as well.
-
-    This is for panels. Elsewhere it is likely to be a baseline, and a proper control.
-    """
-    for name, x in X.items():
-        gaps = (y[X.index] - form for form in (x, logarithm(x.to_numpy())))
-        if any(
-            gap.count() > len(gap) / 2 and (gap**2).mean() < NEAR**2 * y.var()
-            for gap in gaps
-        ):
-            yield name

@@ -60,6 +60,10 @@ def _design(analysis: Analysis) -> list[str]:
             f"whose {group} was never seen untreated, or whose period has fewer than "
             "two untreated ones, and rows in which the treatment had stopped."
         )
+        if study.adoption.step < 0:
+            lines.append(
+                f"Here the treatment is a fall in {of}, so the sign is reversed."
+            )
     elif structure.fixed_effects:
         each = f"each {group} and " * ("group" in structure.fixed_effects)
         lines.append(f"The model has a fixed effect for {each}each period.")
@@ -70,6 +74,13 @@ def _design(analysis: Analysis) -> list[str]:
         )
     elif start == "average":
         lines.append(f"Each {group} is compared with its own earlier average.")
+    if absorbed := [name for name in data.keep if name not in study.frame.terms]:
+        lines.append(f"That already holds {labels.named(analysis, absorbed)} fixed.")
+    if not study.adoption:
+        lines.append(
+            "If the effect differs between rows, this is a weighted average of it, which "
+            f"counts most the rows in which the controls leave {of} most open."
+        )
     if len(crossed := data.treatment.crossed) == 2:
         lines.append(
             f"The treated rows are one cell of {labels.named(analysis, crossed)}, so "
@@ -117,11 +128,12 @@ def _uncertainty(analysis: Analysis) -> list[str]:
     study = analysis.study
     by_period = not study.adoption and (study.found.codes != study.frame.blocks).any()
     over = "periods" if by_period else blocks(analysis)
+    units = "independent rows" if over == "rows" else "clusters"
     extra = ", and allows for one more yes than was seen" * bool(analysis.data.yes)
     return [
         f"The standard error is the larger of the jackknife's, over {over}, and the "
         f"classical one{extra}. The 95% interval uses a t distribution for "
-        f"{study.found.effective_clusters:,.0f} effective clusters (Carter et al., "
+        f"{study.found.effective_clusters:,.0f} effective {units} (Carter et al., "
         "2017). We measured the sensitivity to unmeasured confounding by partial R² "
         "(Cinelli and Hazlett, 2020)."
     ]

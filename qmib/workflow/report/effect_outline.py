@@ -74,20 +74,19 @@ def _descriptives(analysis: Analysis) -> Table:
     caption = f"Descriptive statistics of the {study.used.sum():,} rows used. "
     if arms:
         caption += (
-            f"The treated are those where {of} is {arms[1]}. The standardised "
-            "difference is the gap in means, over the arms' pooled standard "
-            "deviation. In a control, one beyond 0.25 is large."
+            f"The arms are the two values of {of}. The standardised difference is the "
+            "gap in means, over the arms' pooled standard deviation. In a control, one "
+            "beyond 0.25 is large."
         )
-        table = table.set_axis(
-            [
-                "treated mean",
-                "s.d.",
-                "untreated mean",
-                "s.d. ",
-                "standardised difference",
-            ],
-            axis=1,
-        )
+        off, on = labels.arm_names(analysis)
+        headings = [
+            f"mean, {on}",
+            "s.d.",
+            f"mean, {off}",
+            "s.d. ",
+            "standardised difference",
+        ]
+        table = table.set_axis(headings, axis=1)
     else:
         caption += f"The last column is the correlation with {of}."
         table = table.set_axis(

@@ -41,9 +41,10 @@ def overlap(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     arms = analysis.study.overlap
     assert arms is not None
     edges = np.histogram_bin_edges(arms.chance.round(9), BINS)
+    (off, on), options = lettering.labels(labels.arm_names(analysis))
     for rows, sign, name, colour in (
-        (arms.treated, 1, "Treated", CL["blue"]),
-        (~arms.treated, -1, "Untreated", CL["grey"]),
+        (arms.treated, 1, on, CL["blue"]),
+        (~arms.treated, -1, off, CL["grey"]),
     ):
         shares = np.histogram(arms.chance[rows].round(9), edges)[0] / rows.sum()
         ax.stairs(sign * shares, edges, fill=True, color=colour, alpha=0.8)
@@ -56,6 +57,7 @@ def overlap(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
             ha="right",
             va="center",
             color=colour,
+            **options,
         )
     ax.axhline(0, color=CL["ink"], lw=0.8)
     ax.use_sticky_edges = False

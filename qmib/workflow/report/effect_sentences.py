@@ -15,6 +15,7 @@ def answer(analysis: Analysis) -> str:
     data, study = analysis.data, analysis.study
     found, of = study.effect, labels.called(analysis, study.of)
     outcome, arms = labels.outcome(analysis), labels.arms(analysis)
+    similar = " similar" * bool(found.controls or analysis.structure.fixed_effects)
     step = float(np.ptp(study.values)) if arms else 1
     estimate, lower, upper = step * np.array([found.estimate, found.lower, found.upper])
     size = labels.amount(analysis, abs(estimate))
@@ -27,14 +28,14 @@ def answer(analysis: Analysis) -> str:
         one = {"": "one unit", "%": "one percentage point"}.get(
             own, f"one unit ({own})"
         )
-        text = f"Rows with {one} more of {of} {gap} than otherwise similar rows"
+        text = f"Rows with {one} more of {of} {gap} than{' otherwise' * bool(similar)}{similar or ' other'} rows"
     elif study.adoption and study.adoption.step > 0:
         text = f"Treated rows, where {of} is {arms[1]}, {gap} than they would untreated"
     elif arms == ["0", "1"]:
-        text = f"Treated rows, where {of} is 1, {gap} than similar untreated ones"
+        text = f"Treated rows, where {of} is 1, {gap} than{similar} untreated ones"
     else:
         text = (
-            f"Rows where {of} is {arms[1]} {gap} than similar rows where it is "
+            f"Rows where {of} is {arms[1]} {gap} than{similar} rows where it is "
             f"{arms[0]}"
         )
     text += (
@@ -64,7 +65,9 @@ def controls(analysis: Analysis) -> str:
     fixed = {"group": f"each {labels.group(analysis)}", "period": "each period"}
     allowed = [fixed[kind] for kind in analysis.structure.fixed_effects] + allowed
     text = f"This allows for {labels.named(analysis, allowed, 8)}."
-    if not allowed:
+    if not allowed and len(analysis.data.terms) == 1 + len(powers):
+        text = "The table has no other column to control for."
+    elif not allowed:
         text = "No other column proved to be needed as a control."
     if powers:
         text += (
@@ -90,10 +93,15 @@ def warnings(analysis: Analysis) -> list[str]:
             "The trends were not parallel before the start, so this may be no effect "
             "at all."
         )
-    if (count := study.found.effective_clusters) < FEW and analysis.unit != "periods":
+    if (count := study.found.effective_clusters) < FEW / (
+        4
+        if analysis.unit == "periods"
+        else 1  # a series has only 20 blocks to begin with
+    ):
+        noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
         lines.append(
             "It rests on the equivalent of only "
-            f"{counted(round(count), analysis.unit[:-1])}, and the interval is widened "
+            f"{counted(round(count), noun)}, and the interval is widened "
             "for that."
         )
     if pivot := study.pivot:

@@ -70,3 +70,9 @@ def arms(analysis: Analysis) -> list[str] | None:
     values = np.unique(analysis.study.values)
     own = [f"{value:.10g}" for value in values] if len(values) == 2 else None
     return data.levels.get(data.effect_of, own)
+
+
+def arm_names(analysis: Analysis) -> list[str]:
+    """Only a 1 says which arm is treated. Other values speak for themselves."""
+    own = arms(analysis) or []
+    return ["untreated", "treated"] if own == ["0", "1"] else own

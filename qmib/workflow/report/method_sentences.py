@@ -4,10 +4,11 @@ from collections.abc import Hashable
 
 from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES
 from qmib.workflow.report import labels
 
 PURPOSE = {
-    "lasso": "the lasso, which gives a shortlist",
+    "lasso": "the lasso",
     "ridge": "ridge regression, which predicts from all the predictors together",
     "elastic_net": "the elastic net, which mixes the lasso with ridge",
 }
@@ -87,6 +88,15 @@ def model(analysis: Analysis) -> list[str]:
         "within each training fold. No penalty fell on "
         f"{labels.named(analysis, ['the intercept', *sample.unpenalised])}.",
     ]
+    if analysis.cv.curves:
+        sentences.append(
+            "Each number was also offered as a natural cubic spline, and the ten "
+            "strongest terms as interactions in pairs. Each fold chose these afresh."
+        )
+    elif len(sample.y) >= ROWS_FOR_CURVES:
+        sentences.append(
+            "Curves and interactions were tried, and did not clearly help."
+        )
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
         sentences.append(
             f"Each category ({labels.named(analysis, whole)}) entered or left whole."
@@ -145,10 +155,10 @@ def tuning(analysis: Analysis) -> str:
     cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, labels.group(analysis)
     folds = analysis.structure.folds_in_words(group)
     averaged = f", averaged over {len(shuffles)} shuffles," if len(shuffles) > 1 else ""
-    text = (
-        f"Cross-validation on {len(shuffles[0])} {folds}{averaged} gave "
-        f"λ = {number(cv.lam(analysis.rule))} by {RULE[analysis.rule]}."
-    )
+    first, second = (f"λ = {number(cv.lam(r))} by {RULE[r]}" for r in analysis.rules)
+    if first != second and analysis.penalty != "ridge":
+        first += f" for the predictions, and {second} for the shortlist"
+    text = f"Cross-validation on {len(shuffles[0])} {folds}{averaged} gave {first}."
     if cv.penalty == "elastic_net":
         how = "chosen in the same way" if analysis.alpha is None else "fixed by us"
         same = ", which is the lasso" if cv.alpha == 1 else ""
@@ -161,7 +171,7 @@ def luck_of_the_folds(analysis: Analysis) -> str:
     alone, again = analysis.tuning.kept_alone, sorted(analysis.tuning.kept_again)
     if analysis.unit == "periods":
         return "The folds follow the calendar, so no shuffle could change the result."
-    if analysis.penalty == "ridge":
+    if analysis.penalty == "ridge" or len(alone) == 1:
         return ""
     if alone.min() == alone.max():
         return f"Every shuffle alone would have kept {counted(alone[0], 'variable')}."
@@ -170,4 +180,14 @@ def luck_of_the_folds(analysis: Analysis) -> str:
         f"One shuffle alone would have kept from {alone.min()} to {alone.max()} "
         f"variables. Another {len(alone)} together would probably keep "
         + (f"{low}." if low == high else f"from {low} to {high}.")
+    )
+
+
+def boosting(analysis: Analysis) -> str:
+    """Say how the rival was run, and what the typical error is."""
+    count, every = analysis.boosting.folds, len(analysis.tuning.shuffles[0])
+    typical = "" if analysis.data.yes else "The typical error is the root mean square. "
+    return (
+        f"{typical}For comparison, scikit-learn's gradient boosting, with trees of 8 "
+        f"leaves and a learning rate of 0.1, was run on {count} of the same {every} folds."
     )

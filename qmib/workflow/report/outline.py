@@ -6,13 +6,15 @@ from importlib.metadata import version
 
 from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Picture
+from qmib.messages.phrases import counted
 from qmib.workflow.repeat_command import command
-from qmib.workflow.report import labels, plots
+from qmib.workflow.report import labels, plots, prediction_plots
 from qmib.workflow.report.effect_outline import effect_parts
 from qmib.workflow.report.numeric_tables import of_variables
 from qmib.workflow.report.paragraphs import Paragraphs
 
 LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
+MOST_ROWS = 80  # of coefficients, which is two pages
 
 
 def compose(report: Paragraphs, output: str) -> Iterator[Part]:
@@ -28,6 +30,7 @@ def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     yield from _lines("answer", report.answer())
 
     if data.effect_of is None:
+        yield from _at_a_glance(report)
         yield Text("heading", "The evidence")
         yield from _figures(report)
         yield Text("heading", "The estimates")
@@ -59,6 +62,39 @@ def _lines(role: str, text: str) -> list[Part]:
     return [Text(role, line) for line in text.split("\n") if line]
 
 
+def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
+    """What a manager looks at: how good the predictions are, and what drives them."""
+    analysis = report.analysis
+    yield Text("heading", "How good are the predictions?")
+    if analysis.classification is None:
+        changes = " Each was made knowing the periods before it." * bool(
+            analysis.history.time_terms.start
+        )
+        caption = (
+            "Each row's outcome, against its prediction by a model that had not seen it. "
+            f"A perfect prediction lies on the dashed line.{changes}"
+        )
+        yield Picture(analysis, prediction_plots.held_out, caption)
+    else:
+        caption = (
+            "What acting on the rows with the highest held-out probabilities would "
+            "catch. The point is the top tenth, and the dashed line is picking at random."
+        )
+        yield Picture(analysis, prediction_plots.caught, caption)
+    if analysis.gain.lower > 0 and (shown := prediction_plots.that_matter(analysis)):
+        yield Text("heading", "What drives them?")
+        caption = (
+            "The average prediction if every row had each value of one variable, for the "
+            f"{counted(len(shown), 'variable')} that it relies on most. These are "
+            "associations, and not the effects of making a change."
+        )
+        if analysis.history.time_terms.start or analysis.structure.fixed_effects:
+            caption += (
+                " Both axes are as modelled: changes, or differences from an average."
+            )
+        yield Picture(analysis, prediction_plots.shapes, caption)
+
+
 def _figures(report: Paragraphs) -> Iterator[Part]:
     analysis = report.analysis
     yield from _lines("paragraph", report.validation())
@@ -83,9 +119,7 @@ def _figures(report: Paragraphs) -> Iterator[Part]:
         "either way."
     )
     yield Picture(analysis, plots.validation, caption)
-    caption = (
-        "The coefficients as the penalty is relaxed. The upright line is the λ chosen."
-    )
+    caption = "The coefficients as the penalty is relaxed. The upright line is the predictions' λ."
     yield Picture(analysis, plots.path, caption)
 
 
@@ -97,10 +131,16 @@ def _tables(report: Paragraphs) -> Iterator[Part]:
             "The penalised coefficients, for one unit and for one standard deviation "
             "of each variable. They are shrunk towards zero, and are not effects."
         )
+        if analysis.fit.curves or analysis.fit.interactions:
+            caption += (
+                " Beside a curve or an interaction, they are only the overall trend."
+            )
         if analysis.suspects is not None and analysis.penalty != "ridge":
             caption += " A suspect entered early, but ranks low in the full model."
-        formats: dict[str, Callable] = {"frequency": share, "suspect": str}
-        yield of_variables(analysis, caption, report.coefficients(), formats)
+        formats: dict[str, Callable] = {"frequency": share, "suspect": str, "form": str}
+        if len(table := report.coefficients()) > MOST_ROWS:
+            caption += f" These are the first {MOST_ROWS} of {len(table):,}."
+        yield of_variables(analysis, caption, table.head(MOST_ROWS), formats)
     if not isinstance(analysis.split, str):
         caption = (
             "Least squares on one half of the data, for the variables that the other "

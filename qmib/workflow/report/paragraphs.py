@@ -6,7 +6,7 @@ import pandas as pd
 
 from qmib.messages.advice import unmarked
 from qmib.messages.errors import InputError
-from qmib.messages.phrases import counted, number
+from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import (
     effect_methods,
@@ -28,7 +28,7 @@ class Paragraphs:
         """Answer the question: the effect if one was asked for, or what predicts."""
         analysis = self.analysis
         if analysis.effect is None:
-            return _paragraphs(result_sentences.prediction(analysis), self.scope())
+            return _paragraphs(*result_sentences.prediction(analysis), self.scope())
         unproven = "It is a cause only under conditions that the data cannot check."
         return _paragraphs(self._finding(unproven), self.scope())
 
@@ -129,8 +129,15 @@ class Paragraphs:
         terms = self.analysis.by_size(fit.selected_terms)
         table = pd.DataFrame({"per unit": fit.coef, "per s.d.": fit.standardised})
         table = table.loc[analysis.sample.columns(terms)].rename_axis("variable")
+        owners = [fit.term_of.get(column, column) for column in table.index]
+        if fit.curves or fit.interactions:
+            paired = {name for pair in fit.interactions for name in pair}
+            table["form"] = [
+                ("curve" if name in fit.curves else "line")
+                + ", interacts" * (name in paired)
+                for name in owners
+            ]
         if analysis.penalty != "ridge":
-            owners = [fit.term_of.get(column, column) for column in table.index]
             table["frequency"] = analysis.frequency.reindex(
                 owners, fill_value=1
             ).to_numpy()
@@ -161,7 +168,11 @@ class Paragraphs:
         )
         if analysis.gain.lower <= 0:
             return f"{text} As they give no clear gain, do not report them as findings."
-        if not analysis.structure.fixed_effects:
+        if analysis.penalty != "ridge" and len(listed := analysis.shortlist) < len(
+            kept
+        ):
+            text += f" The shortlist keeps {len(listed)}."
+        if not (analysis.structure.fixed_effects or analysis.cv.curves):
             text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
         return text + " Its coefficients are changes in the log odds." * bool(
             analysis.data.yes
@@ -172,7 +183,7 @@ class Paragraphs:
         analysis = self.analysis
         if not analysis.shortlist:
             return (
-                "The lasso chose nothing, so there is no choice to repeat on "
+                "The shortlist is empty, so there is no choice to repeat on "
                 "half-samples."
             )
         stable = [name for name in analysis.stable if name in analysis.shortlist]
@@ -183,14 +194,14 @@ class Paragraphs:
             f"were: {labels.named(analysis, stable)}."
         )
         if analysis.penalty == "ridge":
-            lam = number(analysis.selector.lam(analysis.rule))
+            lam = number(analysis.selector.lam(analysis.rules.listing))
             return (
                 "Ridge selects nothing, so the checks on selection use the lasso, "
                 f"tuned in the same way (λ = {lam}). {text}"
             )
         if shaky := len(analysis.shortlist) - len(stable):
             text += (
-                f" Of the {len(analysis.shortlist)} kept, {shaky} fell short of that."
+                f" Of the {len(analysis.shortlist)} listed, {shaky} fell short of that."
             )
         return text
 
@@ -198,7 +209,7 @@ class Paragraphs:
         """Name the suspects in the double ranking, where it can tell."""
         analysis = self.analysis
         if not analysis.shortlist:
-            return "Nothing was selected, so there is no early entrant to suspect."
+            return "The shortlist is empty, so there is no early entrant to suspect."
         if analysis.suspects is None:
             return f"The double ranking is not used, as {analysis.why_no_ranking}."
         return (
@@ -246,6 +257,8 @@ class Paragraphs:
             method_sentences.tuning(analysis),
             result_sentences.gain(analysis),
             self.classification(),
+            method_sentences.boosting(analysis),
+            result_sentences.boosting(analysis),
         )
         if analysis.penalty == "ridge":
             result = ["Every predictor was kept."]
@@ -253,7 +266,18 @@ class Paragraphs:
             result = [f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."]
         else:
             result = ["No predictor was selected."]
+        if pairs := analysis.fit.interactions:
+            both = (
+                " with ".join(labels.called(analysis, n) for n in pair)
+                for pair in pairs
+            )
+            result.append(f"Its interactions were of {joined(both, 8)}.")
         if analysis.shortlist:
+            if analysis.penalty != "ridge" and set(analysis.shortlist) != set(kept):
+                listed = labels.named(
+                    analysis, analysis.by_size(analysis.shortlist), 30
+                )
+                result.append(f"The shortlist was {listed}.")
             result.append(self.stability())
             result.append(self.ranking() if analysis.suspects else "")
         if kept:

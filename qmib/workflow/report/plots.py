@@ -84,7 +84,7 @@ def path(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
         for name, dash in zip(largest, DASHES, strict=False)
     ]
     ax.axhline(0, color=CL["grey"], lw=0.7)
-    ax.axvline(analysis.cv.lam(analysis.rule), color=CL["ink"], lw=0.8)
+    ax.axvline(analysis.cv.lam(analysis.rules.predicting), color=CL["ink"], lw=0.8)
     figures.lambda_axis(ax)
     ax.set(ylabel="Coefficient per s.d.", xlim=whole.index[[0, -1]])
     for axis in (ax.xaxis, ax.yaxis):

@@ -14,7 +14,8 @@ def predictions(analysis: Analysis, new_file: Path) -> bytes:
     data = analysis.data
     try:
         table = read_new_rows(new_file, data.source)
-        predicted = analysis.predict(table)
+        predicted, outside = analysis.predict(table), analysis.outside(table)
+        ends = None if data.yes else analysis.predict_interval(table)
     except InputError as error:
         raise InputError(f"In {new_file.name}: {error}") from error
 
@@ -23,5 +24,9 @@ def predictions(analysis: Analysis, new_file: Path) -> bytes:
     heading = f"predicted {data.y.name}"
     if data.yes:
         heading = f"probability that {data.y.name} is {data.yes}"
-    result = pd.concat([result, predicted.rename(heading)], axis=1)
-    return inert_csv(result)
+    parts = [result, predicted.rename(heading)]
+    if ends is not None:
+        parts.append(ends.add_suffix(" end of the 90% interval"))
+    if (outside != "").any():
+        parts.append(outside)
+    return inert_csv(pd.concat(parts, axis=1))

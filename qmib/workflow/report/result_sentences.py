@@ -61,27 +61,98 @@ def clear_gain(analysis: Analysis) -> str:
         )
     return (
         f"The model predicts {target} with {percent(found.estimate)} less error than "
-        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}."
+        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}"
+        f"{'' if data.yes else ', if errors are squared'}."
     )
 
 
-def prediction(analysis: Analysis) -> str:
-    """Say, in brief, what predicts."""
-    text = clear_gain(analysis)
-    if (
-        analysis.gain.lower <= 0
-        or analysis.penalty == "ridge"
-        or not analysis.shortlist
-    ):
+def typical_error(analysis: Analysis) -> str:
+    """Say what the predictions are worth, in terms that need no statistics."""
+    found, outcome = analysis.gain, labels.outcome(analysis)
+    if (ranked := analysis.classification) is not None:
+        text = (
+            "Acting on the tenth of the rows that the model rates highest would catch "
+            f"{ranked.caught:.0%} of those where {outcome} is {analysis.data.yes}. A "
+            "tenth picked at random would catch 10%."
+        )
+        if analysis.data.y.mean() > 1 / 2:  # then the rarer answer is the one to look for
+            text += f" The lowest tenth holds {ranked.caught_noes:.0%} of the other rows."
         return text
-    chosen = analysis.shortlist
+    ours, theirs = (
+        labels.amount(analysis, error**0.5)
+        for error in (found.error, found.rivals[found.benchmark])
+    )
+    return (
+        f"A prediction of {outcome} is typically off by {ours}, against {theirs} for "
+        f"{_rival(found.benchmark)}."
+    )
+
+
+def prediction(analysis: Analysis) -> list[str]:
+    """Say, in a paragraph or two, how well the model predicts, and from what."""
+    if analysis.gain.lower <= 0:
+        beaten = analysis.boosting.lower > 0
+        return [
+            clear_gain(analysis),
+            f"{typical_error(analysis)} {boosting(analysis) * beaten}".strip(),
+        ]
+    rest = (
+        clear_gain(analysis),
+        _relies_on(analysis),
+        forms(analysis),
+        boosting(analysis),
+    )
+    return [typical_error(analysis), " ".join(filter(None, rest))]
+
+
+def _relies_on(analysis: Analysis) -> str:
+    if not analysis.data.terms:
+        return "It has only the outcome's own past to go on."
+    if analysis.penalty == "ridge":
+        return ""
+    if not (chosen := analysis.shortlist):
+        return "No one variable helps enough for the shortlist."
     steady = [name for name in analysis.stable if name in chosen]
     if len(steady) == len(chosen):
-        return f"{text} It relies on {labels.named(analysis, steady, 8)}."
-    text += f" It chose {counted(len(chosen), 'variable')}"
+        others = len(set(analysis.predictor.chosen) - set(chosen))
+        little = f" It makes a little use of {counted(others, 'other')}." * bool(others)
+        return f"It relies on {labels.named(analysis, steady, 8)}.{little}"
+    text = f"Its shortlist has {counted(len(chosen), 'variable')}"
     if steady:
         return f"{text}, and most consistently {labels.named(analysis, steady, 8)}."
     return f"{text}, but other rows would often choose differently."
+
+
+def forms(analysis: Analysis) -> str:
+    """Name the largest of the terms that are not straight lines."""
+    fit, parts = analysis.fit, []
+    if fit.curves:
+        parts.append(
+            f"a curve for {labels.named(analysis, analysis.by_size(fit.curves), 3)}"
+        )
+    if fit.interactions:
+        parts.append(counted(len(fit.interactions), "interaction"))
+    return f"The model has {', and '.join(parts)}." if parts else ""
+
+
+def boosting(analysis: Analysis) -> str:
+    """Say plainly whether the black box does better, and by how much."""
+    found, measure = (
+        analysis.boosting,
+        "log loss" if analysis.data.yes else "squared error",
+    )
+    text = "On the same folds, gradient boosting"
+    if found.lower > 0:
+        return (
+            f"{text} does better, with {percent(found.lead)} less {measure} (90% interval "
+            f"{percent(found.lower)} to {percent(found.upper)}). Use it if accuracy matters "
+            "more than a model that can be read."
+        )
+    if found.upper < 0:
+        more = f"{-found.lead:.0%} more" if found.lead > -1 else "over twice the"
+        return f"{text} does worse, with {more} {measure}."
+    size = f"{abs(found.lead):.0%} {'less' if found.lead > 0 else 'more'}"
+    return f"{text} has {size} {measure}, which is no clear difference."
 
 
 def classification(analysis: Analysis, found: Classification) -> str:

@@ -6,7 +6,7 @@ from qmib.workflow.dependence.kinds.cross_section import Forecast
 from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
 from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame
-from qmib.workflow.dependence.specification import is_non_stationary
+from qmib.workflow.dependence.specification import is_non_stationary, with_lags_on_offer
 from qmib.workflow.dependence.time_terms import TimeTerms
 
 
@@ -30,8 +30,10 @@ class Panel(RepeatedCrossSection):
             return super().time_terms(plain, record, past)
         later = record.take(past.reaches(record, 1))
         if is_non_stationary(later, past, past.average(later)[:, 0]):
-            return replace(plain, start="last", levels=tuple(plain.terms))
-        return replace(plain, start="average")
+            terms = replace(plain, start="last", levels=tuple(plain.terms))
+        else:
+            terms = replace(plain, start="average")
+        return terms if terms.terms else with_lags_on_offer(terms)
 
     def rivals_for_a_number(self, frame: ModelFrame) -> dict[str, Forecast]:
         rivals = super().rivals_for_a_number(frame)

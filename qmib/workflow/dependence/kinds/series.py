@@ -13,6 +13,7 @@ from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.specification import (
     is_non_stationary,
+    with_lags_on_offer,
     with_own_past,
     with_stationary_levels,
 )
@@ -52,7 +53,8 @@ class Series(OverTime):
                 terms = with_stationary_levels(
                     replace(plain, start="last"), later, past
                 )
-        return with_own_past(terms, record, past)
+        terms = with_own_past(terms, record, past)
+        return terms if terms.terms else with_lags_on_offer(terms)
 
     @cached_property
     def effect_frame(self) -> ModelFrame:

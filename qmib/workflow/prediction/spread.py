@@ -1,0 +1,76 @@
+"""How far one prediction may be off, judged by the errors on held-out rows."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from qmib.checks import Array
+from qmib.methods.design import imputed
+from qmib.methods.engine.recipe import Problem, Recipe
+from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES, Tuning
+
+SMALLEST = 0.3  # of the mean root error: no row is trusted to be much safer than that
+BEYOND = 3  # errors must lie past a quantile, or a normal curve says where it is
+
+
+class Spread:
+    """A scale for each row's error, and the held-out errors in units of that scale.
+
+    The scale comes from a second, cautious lasso. It predicts the square root of the
+    error's size, which has no long tail, from the prediction and the columns.
+
+    Attributes:
+        columns: Those of the frame on which the scale depends.
+    """
+
+    def __init__(self, frame: ModelFrame, tuning: Tuning, units: Array) -> None:
+        scored = ~np.isnan(tuning.held_out).all(axis=0)
+        held_out = tuning.held_out[:, scored]
+        errors = frame.y[scored] - held_out
+        roots = np.nanmean(np.sqrt(np.abs(errors)), axis=0)
+        self.names = list(frame.ordered)
+        values = np.c_[
+            np.nanmean(held_out, axis=0), imputed(frame.ordered.to_numpy())[scored]
+        ]
+        n, p = values.shape
+        # The prediction is the likeliest guide, so it stays in if the rows allow.
+        recipe = Recipe.checked(
+            list(range(p)),
+            weights={0: int(n < ROWS_FOR_CURVES)},
+            refit=True,
+            curves=n >= 5 * ROWS_FOR_CURVES,
+        )
+        lam = (roots.std() or 1) * np.sqrt(2 * np.log(4 * p) / n)
+        self._solved = Problem(recipe, values, roots).solve(np.array([lam]))
+        self._range = SMALLEST * roots.mean(), roots.max()
+        used = self._solved.used[0, 1:]
+        self.columns: list[Hashable] = [
+            n for n, u in zip(self.names, used, strict=True) if u
+        ]
+        scores = errors / self._scale(values).clip(min=np.finfo(float).tiny)
+        self._scores, self._rows = scores[~np.isnan(scores)], n
+        self.units = len(np.unique(units[frame.rows][scored]))
+        self.unit_variance = float(np.mean(self._scores**2))
+
+    def scale(self, X: pd.DataFrame, fitted: Array) -> Array:
+        return self._scale(np.c_[fitted, X[self.names]])
+
+    def quantiles(self, level: float) -> Array:
+        """Return the two ends, for a scale of 1. Few units make them less sure."""
+        shares = np.array([1 - level, 1 + level]) / 2
+        found, normal = np.quantile(self._scores, shares), stats.norm.ppf(shares)
+        if shares[0] * self._rows < BEYOND:
+            bell = normal * np.sqrt(self.unit_variance)
+            found = np.array([min(found[0], bell[0]), max(found[1], bell[1])])
+        doubt = (
+            stats.t.ppf(shares, max(self.units - 1, 1))
+            / normal
+            * np.sqrt(1 + 1 / self.units)
+        )
+        return doubt * found.clip([-np.inf, 0], [0, np.inf])
+
+    def _scale(self, values: Array) -> Array:
+        return self._solved.fitted(values)[0].clip(*self._range) ** 2

@@ -1,0 +1,200 @@
+"""The default predictions: their form, their intervals, and a manager's report."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from bs4 import BeautifulSoup
+
+import qmib
+from benchmarks.tables import branches, panel
+
+
+def analysed(table, rule=None, **settings):
+    return qmib.Analysis(qmib.prepare(table, "y", **settings), rule=rule)
+
+
+def drawn(mean, n=400, seed=0, noise=lambda X: 1):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.standard_normal((n, 5))).add_prefix("x")
+    return X.assign(y=mean(X) + noise(X) * rng.standard_normal(n))
+
+
+def covered(analysis, new, level=0.9):
+    ends = analysis.predict_interval(new.drop(columns="y"), level)
+    assert list(ends) == ["lower", "upper"] and ends.index.equals(new.index)
+    return new["y"].between(ends["lower"], ends["upper"])
+
+
+def test_each_question_has_its_own_rule_unless_one_is_named():
+    X, y = qmib.diabetes()
+    default, low, sparse = (analysed(X.assign(y=y), r) for r in (None, "min", "1se"))
+    assert default.predict(X).tolist() == pytest.approx(low.predict(X).tolist())
+    assert default.shortlist == sparse.shortlist == sparse.fit.selected_terms
+    assert set(default.shortlist) < set(low.shortlist) == set(low.fit.selected_terms)
+
+
+def test_selection_decides_each_variables_form():
+    def mean(X):
+        return X["x0"] ** 2 + X["x1"] + X["x2"] + X["x1"] * X["x2"]
+
+    analysis, new = analysed(drawn(mean, 1000)), drawn(mean, 2000, seed=1)
+    assert "x0" in analysis.fit.curves and "x0" in analysis.stable
+    assert {"x1", "x2"} in map(set, analysis.fit.interactions)
+    error = np.mean((analysis.predict(new) - new["y"]) ** 2)
+    assert error < 1.3 and analysis.gain.error == pytest.approx(error, rel=0.15)
+    assert not analysed(drawn(lambda X: X["x0"] + X["x1"], 1000)).cv.curves
+
+
+def test_no_fold_learns_a_curve_or_an_interaction_from_its_own_rows():
+    table = drawn(lambda X: X["x0"] ** 2 + X["x1"] * X["x2"] + X["x1"] + X["x2"], 200)
+    X, y, rows = table.drop(columns="y"), table["y"], np.arange(200)
+    folds = [(rows[:100], rows[100:]), (rows[100:], rows[:100])]
+    cv = qmib.cross_validate(X, y, cv=folds, lambdas=[0.05], curves=True)
+    by_hand = [
+        np.mean(
+            (qmib.fit(X.iloc[a], y[a], 0.05, curves=True).predict(X.iloc[b]) - y[b])
+            ** 2
+        )
+        for a, b in folds
+    ]
+    assert cv.curve["mse"].item() == pytest.approx(np.mean(by_hand))
+
+
+def test_a_far_row_is_flagged_and_only_a_straight_line_follows_it(tmp_path):
+    table = drawn(lambda X: np.exp(X["x0"]) + X["x0"] ** 2 + 3 * X["x1"])
+    analysis = analysed(table)
+    new = pd.DataFrame(0.0, range(3), table.columns[:-1]).assign(
+        x0=[table["x0"].max(), 50, 0]
+    )
+    edge, far, _ = analysis.predict(new)
+    assert far == pytest.approx(edge, rel=0.05)
+    assert analysis.outside(new).tolist() == ["", "x0", ""]
+    new.to_csv(tmp_path / "new.csv", index=False)
+    qmib.Report(analysis).save_predictions(tmp_path / "new.csv", tmp_path / "out.csv")
+    _, predicted, lower, upper, flag = pd.read_csv(tmp_path / "out.csv").T.to_numpy()
+    assert (lower < predicted).all() and (predicted < upper).all() and flag[1] == "x0"
+
+
+def test_a_curve_cannot_swing_wide_between_a_few_fitted_values():
+    table = drawn(lambda X: X["x1"], 300).assign(x0=0.0)
+    table.loc[:5, ["x0", "y"]] = np.c_[
+        [480, 500, 510, 512, 519, 800], [9, -9, 9, -9, 9, 0]
+    ]
+    X, y = table.drop(columns="y"), table["y"]
+    fit = qmib.fit(X, y, 0.01, curves=True)
+    between = X.iloc[[0] * 50].assign(x0=np.linspace(1, 799, 50))
+    assert "x0" in fit.curves and np.abs(fit.predict(between)).max() < 40
+
+
+def test_an_amount_that_is_never_negative_is_never_predicted_to_be():
+    table = drawn(lambda X: 2 + X["x0"])
+    table["y"] = table["y"].clip(lower=0)
+    new = table.assign(x0=table["x0"] - 8)
+    analysis = analysed(table)
+    assert (
+        analysis.predict(new).min()
+        >= 0
+        == analysis.predict_interval(new)["lower"].min()
+    )
+    assert analysed(table.assign(y=table["y"] - 1)).predict(new).min() < -1
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_intervals_cover_and_are_wider_where_the_errors_are_larger(level):
+    design = {"mean": lambda X: X["x0"], "noise": lambda X: np.exp(X["x1"] / 2)}
+    analysis, new = analysed(drawn(n=1500, **design)), drawn(n=4000, seed=1, **design)
+    inside = covered(analysis, new, level)
+    assert inside.groupby(new["x1"] > 0).mean().tolist() == pytest.approx(
+        [level] * 2, abs=0.06
+    )
+    assert len(analysis.predict_interval(new[analysis.fit.selected])) == len(new)
+
+
+def test_intervals_cover_in_new_groups():
+    def trial(rng):
+        table, _ = branches(rng, 1, count=40, size=8)
+        analysis = analysed(table[table["code"] <= 15], group="code")
+        return covered(analysis, table[table["code"] > 15]).mean()
+
+    assert 0.86 < np.mean(qmib.replicate(trial, 15, seed=0, n_jobs=1)) < 0.95
+
+
+def test_a_panels_intervals_allow_for_the_years_to_come_and_for_new_firms():
+    def trial(rng):
+        table, settings = panel(rng, 1, years=12)
+        known = (table["year"] <= 2010) & (table["firm"] < 30)
+        new = table[table["year"] > 2010]
+        inside = covered(analysed(table[known], **settings), new)
+        return inside.groupby(new["firm"] < 30).mean()
+
+    assert (np.mean(qmib.replicate(trial, 12, seed=0, n_jobs=1), axis=0) > 0.85).all()
+
+
+def test_a_random_walks_interval_widens_and_covers_at_every_horizon():
+    def trial(rng):
+        table = pd.DataFrame(
+            {"t": range(112), "y": rng.normal(0.2, 1, 112).cumsum() - 9}
+        )
+        analysis = analysed(table[:100], time="t")
+        width = np.ptp(analysis.predict_interval(table[100:]), axis=1).tolist()
+        assert width == sorted(width) and width[-1] > 2 * width[0]
+        return covered(analysis, table[100:]).to_numpy()[[0, 5, 11]]
+
+    assert (np.mean(qmib.replicate(trial, 40, seed=0, n_jobs=1), axis=0) >= 0.8).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"time": "month"}])
+def test_a_lone_series_is_forecast_from_its_lags_and_seasons(settings):
+    """Carbon dioxide at Mauna Loa, which rises and has a yearly cycle."""
+    co2 = sm.datasets.co2.load().data["co2"]["1985":].resample("MS").mean().dropna()
+    table = pd.DataFrame({"month": co2.index.astype(str), "y": co2.to_numpy()})
+    known, new = table[:-12], table[-12:]
+    analysis = analysed(known, **settings)
+    error = (analysis.predict(new[["month"]]) - new["y"]).abs().mean()
+    last_year = np.abs(known["y"].to_numpy()[-12:] - new["y"]).mean()
+    assert error < last_year / 2 and analysis.gain.lower > 0.5
+    assert "own past" in qmib.Report(analysis).answer()
+
+
+def test_a_lone_random_walk_is_seldom_said_to_be_predictable():
+    def trial(rng):
+        table = pd.DataFrame({"t": range(120), "y": rng.normal(size=120).cumsum()})
+        return analysed(table, time="t").gain.lower > 0
+
+    assert sum(qmib.replicate(trial, 30, seed=0, n_jobs=1)) <= 3
+
+
+def test_a_yes_or_no_has_no_interval_and_says_what_the_top_tenth_catches():
+    table = drawn(lambda X: 2 * X["x0"], 1000)
+    analysis = analysed(table.assign(y=table["y"] > 2))
+    with pytest.raises(qmib.InputError, match="yes or no, so a row has no interval"):
+        analysis.predict_interval(table)
+    best = (table.nlargest(100, "x0")["y"] > 2).sum() / (table["y"] > 2).sum()
+    assert analysis.classification.caught == pytest.approx(best, abs=0.03)
+    assert (
+        f"would catch {analysis.classification.caught:.0%}"
+        in qmib.Report(analysis).answer()
+    )
+
+
+@pytest.mark.parametrize(
+    ("mean", "verdict"),
+    [
+        (lambda X: X.sum(axis=1), "does worse"),
+        (
+            lambda X: 4.0 * (X[["x0", "x1", "x2"]] > 0).all(axis=1) * np.sign(X["x3"]),
+            "does better",
+        ),
+    ],
+)
+def test_the_report_leads_with_the_typical_error_and_owns_up_to_boosting(mean, verdict):
+    analysis = analysed(drawn(mean, 1500))
+    page = BeautifulSoup(qmib.Report(analysis)._repr_html_(), "html.parser")
+    first, second = (each.text for each in page.select(".answer")[:2])
+    assert f"typically off by {analysis.gain.error**0.5:.3g}, against" in first
+    assert f"gradient boosting {verdict}" in second
+    captions = [each.text for each in page.find_all("figcaption")]
+    assert (
+        "against its prediction" in captions[0] and "average prediction" in captions[1]
+    )
