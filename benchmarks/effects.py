@@ -167,9 +167,12 @@ def run() -> None:
         for kind in KINDS
         if not any(word in kind for word in OTHER_SCALE)
     }
-    print(f"| Design, {TABLES} tables | Covers | Width, over the oracle's | Refused |")
+    print(
+        f"| {TABLES} tables, or half for the kinds | Covers | Width, over the oracle's "
+        "| Refused |"
+    )
     for name, draw in (DESIGNS | kinds).items():
-        found = study(draw, TABLES)
+        found = study(draw, TABLES if name in DESIGNS else TABLES // 2)
         print(
             "| {} | {covers:.0%} | {width:.2f} | {refused:.0%} |".format(name, **found),
             flush=True,

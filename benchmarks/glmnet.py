@@ -17,12 +17,15 @@ a <- commandArgs(TRUE); sizes <- as.integer(a[3:7]); n <- sizes[1]; p <- sizes[2
 file <- file(a[1], "rb"); take <- function(count) readBin(file, "double", count)
 X <- matrix(take(n * p), n); y <- take(n); folds <- take(n)
 new <- matrix(take(sizes[3] * p), ncol = p); grid <- if (sizes[4]) take(sizes[4])
-run <- function() suppressWarnings(cv.glmnet(X, y, family = a[2], lambda = grid, foldid = folds))
+run <- function() suppressWarnings(
+  cv.glmnet(X, y, family = a[2], lambda = grid, foldid = folds)
+)
 cv <- run()
 times <- sapply(seq_len(sizes[5]), function(i) {
   start <- Sys.time(); run(); as.numeric(Sys.time() - start, units = "secs")
 })
-cat(if (sizes[5]) median(times) else 0, predict(cv, new, s = "lambda.min", type = "response"))
+predicted <- predict(cv, new, s = "lambda.min", type = "response")
+cat(if (sizes[5]) median(times) else 0, predicted)
 """
 
 
@@ -38,7 +41,7 @@ def is_installed() -> bool:
 def cv_glmnet(
     X: Array, y: Array, folds: Array, new: Array, grid: Array, repeats: int = 0
 ) -> tuple[float, Array]:
-    """Return its median time, and its predictions for ``new``. ``folds`` count from 1."""
+    """Return its median time, and its predictions for ``new``. Folds count from 1."""
     family = "binomial" if set(y) == {0, 1} else "gaussian"
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder, "data"), Path(folder, "cv.R")

@@ -1,6 +1,6 @@
-"""Cross-validation against scikit-learn: one thread, the same folds, the same grid.
+"""Cross-validation against its peers: one thread, the same folds, the same grid.
 
-scikit-learn keeps its default tolerance, which is far looser than qmib's.
+glmnet and scikit-learn keep their default tolerances, which are far looser than qmib's.
 """
 
 import tracemalloc
@@ -17,6 +17,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 import qmib
+from benchmarks import glmnet
 from benchmarks.timing import timed
 from qmib.checks import Array
 
@@ -76,7 +77,7 @@ TARGETS: list[tuple[Callable[[int, int], tuple[Job, Job]], str]] = [
     (lasso, "at least 2"),
     (elastic_net, "at least 1"),
     (logistic, "at least 1"),
-    (uncorrelated_lasso, "none"),
+    (uncorrelated_lasso, "at least 1.5"),
 ]
 
 
@@ -86,6 +87,22 @@ def seconds(*jobs: Job) -> Array:
     while np.sum(rounds) < 1:
         rounds.append([timed(job)[0] for job in jobs])
     return np.median(rounds, axis=0)
+
+
+def against_glmnet(n: int, p: int, r: float, model: str) -> float:
+    """Return how many times as fast qmib is, final fit included."""
+    X, number, yes = draw(n, p, r)
+    y = number if model == "linear" else 1.0 * yes
+    folds = list((KFold if model == "linear" else StratifiedKFold)(5).split(X, y))
+    fold_of = sum(
+        k * np.isin(np.arange(n), test) for k, (_, test) in enumerate(folds, 1)
+    )
+    grid = qmib.coefficient_path(X, y, model=model).index.to_numpy()
+    ours = partial(qmib.cross_validate, X, y, cv=folds, lambdas=grid, model=model)
+    theirs, _ = glmnet.cv_glmnet(
+        X, y, np.array(fold_of), X[:1], grid, repeats=3 if n > 500 else 15
+    )
+    return theirs / seconds(lambda: ours().fit())[0]
 
 
 def copies_of_the_table(n: int, p: int, model: str) -> float:
@@ -105,7 +122,12 @@ def run() -> None:
             for n, p in SHAPES:
                 ours, theirs = seconds(*contest(n, p))
                 print(f"  {n} x {p}: {ours:.3f} s, {theirs / ours:.1f} times as fast")
+        if not glmnet.is_installed():
+            print("R's glmnet is not installed, so its rows are skipped.")
         for model in ("linear", "logistic"):
+            for r in (0.5, 0) if glmnet.is_installed() else ():
+                ratios = (f"{against_glmnet(n, p, r, model):.1f}" for n, p in SHAPES)
+                print(f"cv.glmnet, {model}, correlation {r}:", *ratios)
             small, large = (copies_of_the_table(n, 60, model) for n in (2000, 20_000))
             print(
                 f"Memory, {model}: {small:.1f} copies; {large:.1f} at 10 times the rows"

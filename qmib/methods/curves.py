@@ -63,7 +63,7 @@ class Curves:
         middle = np.take_along_axis(ordered, (first + last) // 2, axis=1)
         skewed = self._high - middle > SKEWED * (middle - self._low)
         self._logged = skewed[:, 0]
-        # The logarithm is taken from zero, or from just below a floor that is elsewhere.
+        # The logarithm is taken from zero, or from just below any other floor.
         above = np.take_along_axis(ordered, first, axis=1) - self._low
         gap = np.maximum(above, (middle - self._low) / 20)
         self._origin = np.where(

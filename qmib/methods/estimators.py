@@ -17,6 +17,7 @@ from qmib.methods.validation import cross_validate
 
 class _Penalised(BaseEstimator):
     model: ClassVar[str]
+    intercept_: float | Array
 
     def __init__(
         self,
@@ -29,11 +30,17 @@ class _Penalised(BaseEstimator):
         cv: Any = 5,
         random_state: int = 0,
     ) -> None:
-        self.lam, self.penalty, self.l1_ratio, self.curves = lam, penalty, l1_ratio, curves
+        self.lam, self.penalty, self.l1_ratio, self.curves = (
+            lam,
+            penalty,
+            l1_ratio,
+            curves,
+        )
         self.rule, self.cv, self.random_state = rule, cv, random_state
 
     def _fit(self, X: Array, y: Array) -> Self:
-        options = {"alpha": self.l1_ratio, "model": self.model, "curves": self.curves}
+        options: dict[str, Any] = {"model": self.model, "curves": self.curves}
+        options["alpha"] = self.l1_ratio
         if self.lam is None:
             folds = min(self.cv, len(y)) if isinstance(self.cv, int) else self.cv
             cv = cross_validate(

@@ -45,7 +45,7 @@ class Fit(Result):
 
     @property
     def selected(self) -> list[Hashable]:
-        """The columns with a coefficient other than zero, or with a curve or a partner."""
+        """The columns with a coefficient other than zero, a curve or an interaction."""
         return self.coef.index[self._solved.used[0]].tolist()
 
     @property

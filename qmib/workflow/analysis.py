@@ -162,7 +162,7 @@ class Analysis(Result):
         return prediction_interval(self.predictor, self._read(table), level)
 
     def outside(self, table: Rows) -> pd.Series:
-        """Name the variables, if any, in which each row is far from the fitted range."""
+        """Name any variables in which each row is far beyond the fitted range."""
         return NewRows(self.structure, self.fit, self._read(table)).outside()
 
     def _read(self, table: Rows) -> pd.DataFrame:

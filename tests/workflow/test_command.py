@@ -120,7 +120,9 @@ def test_predictions_stand_beside_the_new_files_own_identifiers():
     report("t.csv --outcome y --predict new.xlsx")
     found = pd.read_csv("report-predictions.csv")
     assert list(found)[:2] == ["country", "predicted y"]
-    lower, upper = (found[f"{end} end of the 90% interval"] for end in ("lower", "upper"))
+    lower, upper = (
+        found[f"{end} end of the 90% interval"] for end in ("lower", "upper")
+    )
     assert found["predicted y"].between(lower, upper, "neither").all()
     truth = PLAIN.set_index("country")["y"][found["country"]]
     assert np.corrcoef(truth, found["predicted y"])[0, 1] > 0.9

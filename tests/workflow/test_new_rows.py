@@ -140,7 +140,9 @@ def test_a_prediction_never_depends_on_the_rest_of_its_batch(kind, seed):
 
 
 def test_an_age_beyond_the_fitted_ones_is_still_an_age():
-    analysis = qmib.Analysis(qmib.prepare(qmib.read_table(TABLES / "ages.csv"), "cost"), rule="1se")
+    analysis = qmib.Analysis(
+        qmib.prepare(qmib.read_table(TABLES / "ages.csv"), "cost"), rule="1se"
+    )
     assert analysis.predict(TABLES / "ages_new.csv").item() == pytest.approx(652, abs=5)
     assert analysis.predict(TABLES / "ages_new_shops.csv").count() == 7
 

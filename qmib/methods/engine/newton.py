@@ -32,7 +32,7 @@ class Newton:
         if self._factored and np.array_equal(self._factored[0], columns):
             step[columns] = dpotrs(self._factored[1], downhill, lower=1)[0]
             return step
-        # The second derivatives are the loss's, plus the diagonal, minus VV' for these V.
+        # The Hessian is the loss's, plus the diagonal, minus VV' for these V.
         diagonal, radial = lam * penalty.ridge[columns], np.empty((len(columns), 0))
         if penalty.grouped:  # a term's length curves in every direction but its own
             size = np.where(slope.size > 0, slope.size, penalty.length(slope.values))

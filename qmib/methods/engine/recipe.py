@@ -99,7 +99,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Solutions:
-    """A fit for each λ, in rows. Any columns of the ``bends`` follow the table's own."""
+    """A fit for each λ, in rows. Columns of the ``bends`` follow the table's."""
 
     everything: Array  # the coefficients, per standard deviation
     at_centre: Array  # the intercept that goes with centred columns

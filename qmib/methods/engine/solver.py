@@ -68,13 +68,13 @@ def _solve_all(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
     for row in np.flatnonzero(
         np.abs(slope.values).max(axis=1, initial=0) > _tolerance(lambdas)
     ):
-        start = loss.at(path[row if formula else max(row - 1, 0)])
+        start = loss.at(path[row if formula else max(int(row) - 1, 0)])
         path[row] = _minimise(loss, penalty, lambdas[row], start).theta
     return path
 
 
 def _sketched(loss: Loss, penalty: Penalty, lambdas: Array) -> Array:
-    """Solve roughly at a few values of λ, and join the solutions with straight lines."""
+    """Solve roughly at a few values of λ, and join those with straight lines."""
     stops = np.unique(np.r_[0 : len(lambdas) : STRIDE, len(lambdas) - 1])
     solved = np.array(list(_descend(loss, penalty, lambdas[stops], roughly=True)))
     places = np.interp(np.arange(len(lambdas)), stops, np.arange(len(stops)))
@@ -128,7 +128,7 @@ def _extrapolated(
     (before, old), (last, theta) = visited[0], visited[-1]
     if not lam < last < before:
         return theta
-    # Between straight in λ, as least squares is, and in log λ, as separated classes are.
+    # Least squares is straight in λ, and separated classes in log λ. This is between.
     ahead = (last - lam) / (before - last) * (last / lam) ** 0.5
     guess = theta + (theta - old) * min(ahead, 1)
     return guess * ((penalty.total(guess * theta) > 0) | (penalty.threshold == 0))

@@ -31,7 +31,7 @@ class TimeTerms:
         levels: The predictors offered as levels too, beside their changes. A change
             may follow from a level, as growth does from income.
         lags, own_lags: How many earlier periods of the predictors and of the outcome.
-        offered_lags: Further lags of the outcome, as candidates where there are no others.
+        offered_lags: Further lags of the outcome, as a lone series' candidates.
         uneven: Whether some changes span more periods than others.
         compounds: Whether the outcome's changes grow with its level, as interest does.
         trend, cycle: Whether the outcome has a straight trend, and its season's length.

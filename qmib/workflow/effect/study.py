@@ -120,9 +120,10 @@ class Study:
             if d[~extreme].nunique() == 1:
                 changes = self.structure.history.time_terms.start == "last"
                 raise InputError(
-                    f"{self.of!r} {'changes' if changes else 'differs from its usual value'} in only "
-                    f"{counted(extreme.sum(), 'row')}, which is too few to show an "
-                    "effect."
+                    f"{self.of!r} "
+                    f"{'changes' if changes else 'differs from its usual value'} in "
+                    f"only {counted(extreme.sum(), 'row')}, which is too few to show "
+                    "an effect."
                 )
             rest = frame.take(~extreme)
             other = self.interval(self._slope(self._select(rest), rest))
@@ -226,8 +227,8 @@ class Study:
         if found := self.adoption.effect(self._raw(terms)):
             return found
         raise InputError(
-            f"The untreated rows are too few to show what {joined(terms)} do, so the effect of "
-            f"{self.of!r} cannot be told from theirs. Leave some out."
+            f"The untreated rows are too few to show what {joined(terms)} do, so the "
+            f"effect of {self.of!r} cannot be told from theirs. Leave some out."
         )
 
     def interval(self, found: WeightedSum) -> Estimate:

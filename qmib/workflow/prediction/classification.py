@@ -24,7 +24,7 @@ class Classification(Result):
         auc: The chance that a yes is given a higher probability than a no.
         calibration: For bands of rows, from the least likely up: how many ``rows``,
             their mean ``predicted`` probability, and the share ``observed``.
-        gains: For each share of the rows, the likeliest first, their share of the yeses.
+        gains: For each share of the rows, the likeliest first, its share of the yeses.
     """
 
     auc: float
@@ -39,7 +39,9 @@ class Classification(Result):
     @property
     def caught_noes(self) -> float:
         """The share of all the noes that the least likely tenth holds."""
-        rate = np.average(self.calibration["observed"], weights=self.calibration["rows"])
+        rate = np.average(
+            self.calibration["observed"], weights=self.calibration["rows"]
+        )
         yeses = rate * (1 - np.interp(1 - TOP, self.gains.index, self.gains))
         return float((TOP - yeses) / (1 - rate)) if rate < 1 else 0.0
 

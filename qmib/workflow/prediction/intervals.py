@@ -54,7 +54,7 @@ def _growth(predictor: Predictor, ahead: Array) -> Array:
 
 
 def _of_periods(effects: Array, ahead: Array, level: float) -> Array:
-    """Return the variance of what periods do to all, which is taken to stay as it was."""
+    """Return the variance of a later period's effect, about the last that was seen."""
     if (count := len(effects)) < 2 or not ahead.any():
         return np.zeros(len(ahead))
     steps = range(1, (count + 1) // 2 + 1) if count > 2 else [1]

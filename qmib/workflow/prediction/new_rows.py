@@ -75,7 +75,7 @@ class NewRows:
             self.ahead[future] = time_terms.steps(rows.times[future]) - last
 
     def outside(self) -> pd.Series:
-        """Name, for each row, the model's variables in which it is far from all others."""
+        """Name the model's variables in which each row is far from all the fitted."""
         frame = self.structure.frame
         terms = [n for n in self.fit.selected_terms if n not in frame.autoregressive]
         known = frame.X[frame.columns(terms)]

@@ -44,7 +44,8 @@ def shape(frame: ModelFrame, fit: Fit, name: Hashable, is_category: bool) -> pd.
         ].dropna()  # no codes
         grid = np.unique(usual)
         if len(grid) > POINTS:
-            grid = np.linspace(*np.quantile(usual, MIDDLE), POINTS)
+            low, high = np.quantile(usual, MIDDLE)
+            grid = np.linspace(low, high, POINTS)
         index, settings = list(grid), np.c_[grid, np.zeros((len(grid), len(own) - 1))]
     return pd.Series(
         [fit.predict(_with(rows, own, each)).mean() for each in settings], index

@@ -53,7 +53,7 @@ class Tuning(Result):
         cv: The curve, averaged over the shuffles.
         shuffles: The folds of each.
         held_out: For each, every row's fitted value from the fold that hid it. That
-            fold's form and λ are chosen without them too. A row never scored is missing.
+            fold's form and λ are chosen without them too. An unscored row is missing.
         kept_alone: How many candidates each would have kept, had it been the only one.
         kept_again: The same for 100 resamples of all the shuffles together.
     """
@@ -76,7 +76,16 @@ def progress(total: int, task: str) -> tqdm:
 
 def most_shuffles(frame: ModelFrame) -> int:
     """Small tables are most at the mercy of their folds, and the cheapest to redo."""
-    return int(max(min(MOST_BLOCKS // (frame.blocks.max() + 1), MOST_CELLS // frame.X.size, MOST), 1))
+    return int(
+        max(
+            min(
+                MOST_BLOCKS // (frame.blocks.max() + 1),
+                MOST_CELLS // frame.X.size,
+                MOST,
+            ),
+            1,
+        )
+    )
 
 
 def tune(
@@ -101,9 +110,7 @@ def tune(
             )
             forms[1].extend(1)
             # A form that no fold chooses from one shuffle is not run again.
-            forms = [
-                forms[k] for k in np.unique(_held_out(forms, 0, "min")[1])
-            ]
+            forms = [forms[k] for k in np.unique(_held_out(forms, 0, "min")[1])]
         for count in range(BATCH, len(shuffles) + BATCH, BATCH):
             for search in forms:
                 search.extend(count)

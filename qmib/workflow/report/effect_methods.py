@@ -78,8 +78,8 @@ def _design(analysis: Analysis) -> list[str]:
         lines.append(f"That already holds {labels.named(analysis, absorbed)} fixed.")
     if not study.adoption:
         lines.append(
-            "If the effect differs between rows, this is a weighted average of it, which "
-            f"counts most the rows in which the controls leave {of} most open."
+            "If the effect differs between rows, this is a weighted average of it, "
+            f"which counts most the rows in which the controls leave {of} most open."
         )
     if len(crossed := data.treatment.crossed) == 2:
         lines.append(

@@ -28,7 +28,10 @@ def answer(analysis: Analysis) -> str:
         one = {"": "one unit", "%": "one percentage point"}.get(
             own, f"one unit ({own})"
         )
-        text = f"Rows with {one} more of {of} {gap} than{' otherwise' * bool(similar)}{similar or ' other'} rows"
+        text = (
+            f"Rows with {one} more of {of} {gap} "
+            f"than{' otherwise' * bool(similar)}{similar or ' other'} rows"
+        )
     elif study.adoption and study.adoption.step > 0:
         text = f"Treated rows, where {of} is {arms[1]}, {gap} than they would untreated"
     elif arms == ["0", "1"]:

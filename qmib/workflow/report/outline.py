@@ -71,21 +71,22 @@ def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
             analysis.history.time_terms.start
         )
         caption = (
-            "Each row's outcome, against its prediction by a model that had not seen it. "
-            f"A perfect prediction lies on the dashed line.{changes}"
+            "Each row's outcome, against its prediction by a model that had not seen "
+            f"it. A perfect prediction lies on the dashed line.{changes}"
         )
         yield Picture(analysis, prediction_plots.held_out, caption)
     else:
         caption = (
             "What acting on the rows with the highest held-out probabilities would "
-            "catch. The point is the top tenth, and the dashed line is picking at random."
+            "catch. The point is the top tenth, and the dashed line is picking at "
+            "random."
         )
         yield Picture(analysis, prediction_plots.caught, caption)
     if analysis.gain.lower > 0 and (shown := prediction_plots.that_matter(analysis)):
         yield Text("heading", "What drives them?")
         caption = (
-            "The average prediction if every row had each value of one variable, for the "
-            f"{counted(len(shown), 'variable')} that it relies on most. These are "
+            "The average prediction if every row had each value of one variable, for "
+            f"the {counted(len(shown), 'variable')} that it relies on most. These are "
             "associations, and not the effects of making a change."
         )
         if analysis.history.time_terms.start or analysis.structure.fixed_effects:
@@ -119,7 +120,10 @@ def _figures(report: Paragraphs) -> Iterator[Part]:
         "either way."
     )
     yield Picture(analysis, plots.validation, caption)
-    caption = "The coefficients as the penalty is relaxed. The upright line is the predictions' λ."
+    caption = (
+        "The coefficients as the penalty is relaxed. The upright line is the "
+        "predictions' λ."
+    )
     yield Picture(analysis, plots.path, caption)
 
 

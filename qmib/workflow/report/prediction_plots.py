@@ -80,14 +80,17 @@ def shapes(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
         if is_whole:
             shares = analysis.data.X[analysis.data.terms[name]].mean().to_numpy()
             commonest = np.argsort(-np.r_[1 - shares.sum(), shares], kind="stable")
-            _levels(panel, found.set_axis(levels).iloc[commonest[:MOST_LEVELS]], lettering)
+            _levels(
+                panel, found.set_axis(levels).iloc[commonest[:MOST_LEVELS]], lettering
+            )
         else:
             marker = "o" if len(found) <= 2 * MOST_LEVELS else ""
             panel.plot(found, color=CL["blue"], marker=marker, ms=4)
             years = YEARS.start < found.index.min() and found.index.max() < YEARS.stop
             whole = bool((found.index % 1 == 0).all())
             panel.xaxis.set(
-                major_formatter="{x:.0f}" if years else PLAIN, major_locator=MaxNLocator(3, integer=whole)
+                major_formatter="{x:.0f}" if years else PLAIN,
+                major_locator=MaxNLocator(3, integer=whole),
             )
         panel.set_xlabel(title, **options | {"fontsize": 10})
         panel.yaxis.set_major_formatter(

@@ -61,8 +61,8 @@ def clear_gain(analysis: Analysis) -> str:
         )
     return (
         f"The model predicts {target} with {percent(found.estimate)} less error than "
-        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}"
-        f"{'' if data.yes else ', if errors are squared'}."
+        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}."
+        f"{'' if data.yes else ' That counts each error squared.'}"
     )
 
 
@@ -75,8 +75,12 @@ def typical_error(analysis: Analysis) -> str:
             f"{ranked.caught:.0%} of those where {outcome} is {analysis.data.yes}. A "
             "tenth picked at random would catch 10%."
         )
-        if analysis.data.y.mean() > 1 / 2:  # then the rarer answer is the one to look for
-            text += f" The lowest tenth holds {ranked.caught_noes:.0%} of the other rows."
+        if (
+            analysis.data.y.mean() > 1 / 2
+        ):  # then the rarer answer is the one to look for
+            text += (
+                f" The lowest tenth holds {ranked.caught_noes:.0%} of the other rows."
+            )
         return text
     ours, theirs = (
         labels.amount(analysis, error**0.5)
@@ -144,13 +148,15 @@ def boosting(analysis: Analysis) -> str:
     text = "On the same folds, gradient boosting"
     if found.lower > 0:
         return (
-            f"{text} does better, with {percent(found.lead)} less {measure} (90% interval "
-            f"{percent(found.lower)} to {percent(found.upper)}). Use it if accuracy matters "
-            "more than a model that can be read."
+            f"{text} does better, with {percent(found.lead)} less {measure} (90% "
+            f"interval {percent(found.lower)} to {percent(found.upper)}). Use it if "
+            "accuracy matters more than a model that can be read."
         )
     if found.upper < 0:
         more = f"{-found.lead:.0%} more" if found.lead > -1 else "over twice the"
         return f"{text} does worse, with {more} {measure}."
+    if abs(found.lead) < 0.01:
+        return f"{text} does about as well."
     size = f"{abs(found.lead):.0%} {'less' if found.lead > 0 else 'more'}"
     return f"{text} has {size} {measure}, which is no clear difference."
 
