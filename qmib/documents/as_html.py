@@ -45,7 +45,7 @@ CSS = """\
 .qmib thead th { white-space: normal; overflow-wrap: normal; vertical-align: bottom; }
 .qmib .reference { padding-left: 1.5em; text-indent: -1.5em; font-size: 0.95rem; }
 .qmib li { margin: 0.35em 0; }
-.qmib pre { padding: 0.8em; background: #f3f4f6; font-size: 0.88rem;
+.qmib.qmib.qmib pre { padding: 0.8em; background: #f3f4f6; font-size: 0.88rem;
   white-space: pre-wrap; }
 @media (max-width: 30rem) {
   .qmib table { font-size: 0.8rem; }

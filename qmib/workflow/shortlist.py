@@ -94,8 +94,9 @@ class Shortlist:
             )
         if self.predictor.structure.unit != "rows" or frame.model != "linear":
             return "it has been tried only on independent rows with a numeric outcome"
-        if self.selector.curves:
-            return "it cannot allow for curves"
+        listing = self.selector.fit(self.predictor.rules.listing)
+        if listing.curves or listing.interactions:
+            return "it cannot allow for curves or interactions"
         if len(frame.candidates) < p:
             return (
                 "it cannot allow for categories with several levels, or for kept "

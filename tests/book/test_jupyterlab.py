@@ -7,7 +7,6 @@ import subprocess
 import time
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +15,13 @@ from tests.conftest import TABLES
 
 pytestmark = pytest.mark.slow
 PATIENCE = 60_000  # milliseconds
+# For each element, how much greener (and so lighter) its background is than its text.
+CONTRASTS = """elements => elements.map(element => {
+  const parts = (node, name) => getComputedStyle(node)[name].match(/[\\d.]+/g);
+  let behind = element;
+  while (parts(behind, "backgroundColor")[3] === "0") behind = behind.parentElement;
+  return parts(behind, "backgroundColor")[1] - parts(element, "color")[1];
+})"""
 
 
 @pytest.fixture
@@ -101,10 +107,10 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
     )
     expect(lab.locator("body")).to_have_attribute("data-jp-theme-light", "false")
     expect(lab.locator("#jupyterlab-splash")).to_have_count(0, timeout=PATIENCE)
-    found = Axe().run(lab, ".qmib", {"runOnly": ["color-contrast"]})
-    assert found.response["passes"] and not found.violations_count, (
-        found.generate_report()
-    )
+    contrasts = lab.locator(
+        ".qmib :is(h1, h2, p, li, th, td, pre, strong)"
+    ).evaluate_all(CONTRASTS)
+    assert len(contrasts) > 50 and min(contrasts) > 128
 
 
 @pytest.mark.parametrize("lab", ["04-lasso.ipynb"], indirect=True)

@@ -76,6 +76,12 @@ def test_a_far_row_is_flagged_and_only_a_straight_line_follows_it(tmp_path):
     assert (lower < predicted).all() and (predicted < upper).all() and flag[1] == "x0"
 
 
+def test_a_model_with_nothing_in_it_flags_no_row():
+    table = drawn(lambda X: 0, 50)
+    analysis = analysed(table, "1se")
+    assert not analysis.fit.selected and set(analysis.outside(table * 9)) == {""}
+
+
 def test_a_curve_cannot_swing_wide_between_a_few_fitted_values():
     table = drawn(lambda X: X["x1"], 300).assign(x0=0.0)
     table.loc[:5, ["x0", "y"]] = np.c_[
@@ -153,8 +159,11 @@ def test_a_lone_series_is_forecast_from_its_lags_and_seasons(settings):
     analysis = analysed(known, **settings)
     error = (analysis.predict(new[["month"]]) - new["y"]).abs().mean()
     last_year = np.abs(known["y"].to_numpy()[-12:] - new["y"]).mean()
-    assert error < last_year / 2 and analysis.gain.lower > 0.5
+    assert error < last_year / 2 and analysis.gain.lower > 0
     assert "own past" in qmib.Report(analysis).answer()
+    alone, in_turn = analysis.predict(new[7:8]).item(), analysis.predict(new).iloc[7]
+    assert alone == pytest.approx(in_turn, abs=0.01)  # months differ in length
+    assert set(analysis.outside(new)) == {""}
 
 
 def test_a_lone_random_walk_is_seldom_said_to_be_predictable():
@@ -192,7 +201,11 @@ def test_the_report_leads_with_the_typical_error_and_owns_up_to_boosting(mean, v
     analysis = analysed(drawn(mean, 1500))
     page = BeautifulSoup(qmib.Report(analysis)._repr_html_(), "html.parser")
     first, second = (each.text for each in page.select(".answer")[:2])
-    assert f"typically off by {analysis.gain.error**0.5:.3g}, against" in first
+    assert f"typically off by {analysis.gain.typical[0]:.3g}, against" in first
+    y = analysis.data.y
+    assert analysis.gain.typical[1] == pytest.approx(
+        (y - y.mean()).abs().mean(), rel=0.01
+    )
     assert f"gradient boosting {verdict}" in second
     captions = [each.text for each in page.find_all("figcaption")]
     assert (

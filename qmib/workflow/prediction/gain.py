@@ -30,6 +30,7 @@ class Gain(Result):
             So ``lower`` above 0 is a one-sided test at 5%.
         error: The model's mean squared error, or its log loss.
         rivals: The same for every simple forecast, by name, the plainest first.
+        typical: The mean absolute errors of the model and the benchmark, for a number.
         set_aside: How many extreme rows these figures are without, as the gain would
             otherwise rest on them.
     """
@@ -40,6 +41,7 @@ class Gain(Result):
     upper: float
     error: float
     rivals: dict[str, float]
+    typical: tuple[float, float]
     set_aside: int = 0
 
     def in_words(self) -> str:
@@ -61,26 +63,30 @@ def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> 
         errors = LOSSES[frame.model].errors(frame.y, np.nan_to_num(fitted)) * tested
         return errors.sum(axis=0)[scored] / tested.sum(axis=0)[scored]
 
+    def miss(fitted: Array) -> float:
+        return float(np.abs(frame.y - fitted)[tested].mean())
+
     forecasts = structure.rivals(frame)
     # A lone series has nothing but its own past, which is then the model.
     if frame.autoregressive and structure.data.terms:
         forecasts["its own past"] = _regression(frame, frame.autoregressive, tuning)
     if frame.keep:
         forecasts["the kept controls"] = _regression(frame, frame.unpenalised, tuning)
-    rivals = {}
+    rivals, misses = {}, {}
     for name, forecast in forecasts.items():
         fitted = np.zeros(tested.shape)
         for row, folds in zip(fitted, tuning.shuffles, strict=True):
             for train, test in folds:
                 row[test] = forecast(train, test)
-        rivals[name] = row_errors(fitted)
+        rivals[name], misses[name] = row_errors(fitted), miss(fitted)
     means = {name: float(errors.mean()) for name, errors in rivals.items()}
     benchmark = min(means, key=means.__getitem__)
 
     ours = row_errors(tuning.held_out)
     theirs = rivals[benchmark] + ROUNDING**2 * frame.y.var()  # it may be perfect
     gain = share_removed(ours, theirs, structure, frame.take(scored))
-    return Gain(benchmark, *gain, float(ours.mean()), means)
+    typical = miss(tuning.held_out), misses[benchmark]
+    return Gain(benchmark, *gain, float(ours.mean()), means, typical)
 
 
 def share_removed(

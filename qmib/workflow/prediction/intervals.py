@@ -11,8 +11,6 @@ from qmib.workflow.dependence.time_terms import lagged
 from qmib.workflow.prediction.new_rows import NewRows, floor_of
 from qmib.workflow.prediction.predictor import Predictor
 
-FURTHEST = 10_000  # periods ahead; the interval is no use long before that
-
 
 def prediction_interval(
     predictor: Predictor, table: pd.DataFrame, level: float
@@ -27,16 +25,16 @@ def prediction_interval(
     spread = predictor.spread
     new = NewRows(structure, predictor.fit, table, spread.columns)
     scale = spread.scale(new.X, predictor.fit.fitted(new.X))
-    ahead = new.ahead.round().clip(0, FURTHEST).astype(int)
-    own = scale**2 * _growth(predictor, ahead.clip(min=1))
+    own = scale**2 * _growth(predictor, new.ahead.clip(min=1))
     # What is shared with other rows was known in the folds, and is not known now.
-    shared = _of_periods(structure.history.period_effects[:, 0], ahead, level)
+    share = (1 + level) / 2
+    shared = _of_periods(structure.history.period_effects[:, 0], new.ahead, share)
     if structure.within:
-        record = structure.history.record
-        levels = pd.Series(record.values[:, 0]).groupby(record.groups).mean()
-        shared += (new.rows.groups > record.groups.max()) * levels.var()
-    size = np.sqrt(own + shared / (spread.unit_variance or 1))
-    ends = new.predicted.to_numpy()[:, None] + size[:, None] * spread.quantiles(level)
+        values, groups, _ = structure.history.record
+        reach = stats.t.ppf(share, max(groups.max(), 1)) * values[:, 0].std()
+        shared += (new.rows.groups > groups.max()) * reach**2
+    sizes = np.sqrt(own[:, None] * spread.quantiles(level) ** 2 + shared[:, None])
+    ends = new.predicted.to_numpy()[:, None] + sizes * [-1, 1]
     return pd.DataFrame(ends.clip(min=floor_of(data)), table.index, ["lower", "upper"])
 
 
@@ -49,12 +47,18 @@ def _growth(predictor: Predictor, ahead: Array) -> Array:
     lags = [coef.get(lagged(terms.outcome, k), 0) for k in range(1, terms.depth + 1)]
     echoes = lfilter([1], [1, *np.negative(lags)], np.eye(1, ahead.max(initial=1))[0])
     echoes = echoes.cumsum() if terms.start == "last" else echoes
-    # A drift or a trend is itself an estimate, and its error grows with the distance.
-    return np.cumsum(echoes**2)[ahead - 1] * (1 + (ahead - 1) / len(terms.times))
+    # Part of each error lasts, as when the drift is wrong, and that part adds up.
+    lasting = max(predictor.spread.lasting, 1 / len(terms.times))
+    passing, summed = np.cumsum(echoes**2), np.cumsum(echoes) ** 2
+    variance = passing + lasting * (summed - passing).clip(min=0)
+    # So does the error in an estimated trend or level.
+    return variance[ahead - 1] * (
+        1 + (terms.start != "last") * (ahead - 1) / len(terms.times)
+    )
 
 
-def _of_periods(effects: Array, ahead: Array, level: float) -> Array:
-    """Return the variance of a later period's effect, about the last that was seen."""
+def _of_periods(effects: Array, ahead: Array, share: float) -> Array:
+    """Return the square of how far a later period's effect may be from the last."""
     if (count := len(effects)) < 2 or not ahead.any():
         return np.zeros(len(ahead))
     steps = range(1, (count + 1) // 2 + 1) if count > 2 else [1]
@@ -66,7 +70,4 @@ def _of_periods(effects: Array, ahead: Array, level: float) -> Array:
     beyond = (ahead - longest).clip(min=0)
     variance = seen[ahead.clip(max=longest)] + beyond * np.var(np.diff(effects))
     variance += drift**2 * beyond * (ahead + longest)
-    share = (1 + level) / 2
-    return (
-        variance * (stats.t.ppf(share, max(count - 1, 2)) / stats.norm.ppf(share)) ** 2
-    )
+    return variance * stats.t.ppf(share, max(count - 1, 2)) ** 2

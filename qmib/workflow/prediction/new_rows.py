@@ -14,6 +14,7 @@ from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.looking_back import Past, Record
+from qmib.workflow.dependence.rows_to_model import History
 from qmib.workflow.preparing.column_readers import (
     as_levels,
     name_cell,
@@ -21,6 +22,7 @@ from qmib.workflow.preparing.column_readers import (
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import clock
 
+FURTHEST = 1_000  # periods are forecast in turn; beyond them, only the drift is added
 FAR = 0.25  # of a column's fitted range: a value so far beyond it is flagged
 
 
@@ -42,37 +44,40 @@ class NewRows:
     ) -> None:
         self.structure, self.fit = structure, fit
         history, frame = structure.history, structure.frame
+        time_terms, n = history.time_terms, len(table)
         rows = _record(structure, fit, table, optional)
-        known, time_terms = history.record, history.time_terms
+        rows = rows.followed_by(_skipped(rows, history))
         # A period is like the latest one that the fit has seen.
         period = (time_terms.times.searchsorted(rows.times, side="right") - 1).clip(
             min=0
         )
         rows = rows._replace(values=rows.values - history.period_effects[period])
         self.rows, self._means = rows, frame.X.mean()
-        self._values = np.empty((len(table), frame.X.shape[1]))
+        self._values = np.empty((len(rows.times), frame.X.shape[1]))
 
-        future = (rows.times > time_terms.times[-1]) & (
-            time_terms.uses_time or bool(structure.fixed_effects)
+        later, known = (
+            (rows.times > time_terms.times[-1]) & (time_terms.depth > 0),
+            history.record,
         )
-        later = future & (time_terms.depth > 0)
         self._predict(~later, history.past)
         # Each later period builds on the predictions before it.
         for time in np.unique(rows.times[later]):
-            self._predict(now := rows.times == time, Past(known, history.past))
+            now, past = rows.times == time, Past(known, history.past)
+            if time_terms.start == "last":  # in a skipped period, no predictor changes
+                skipped = now & (np.arange(len(now)) >= n)
+                rows.values[skipped] = past.last(rows.take(skipped))
+            self._predict(now, past)
             known = known.followed_by(rows.take(now))
-        predicted = rows.values[:, 0] + history.period_effects[period, 0]
+        rows = self.rows = rows.take(np.arange(n))
+        predicted = rows.values[:, 0] + history.period_effects[period[:n], 0]
         if time_terms.yes_or_no and structure.fixed_effects:
             predicted = expit(
-                logit(predicted) + _log_odds_of_periods(structure, fit)[period]
+                logit(predicted) + _log_odds_of_periods(structure, fit)[period[:n]]
             )
         predicted = predicted.clip(min=floor_of(structure.data))
         self.predicted = pd.Series(predicted, table.index, name=structure.data.y.name)
-        self.X = pd.DataFrame(self._values, table.index, frame.X.columns)
-        self.ahead = np.zeros(len(table))
-        if future.any() and len(time_terms.times) > 1:
-            last = time_terms.steps(time_terms.times[-1:])
-            self.ahead[future] = time_terms.steps(rows.times[future]) - last
+        self.X = pd.DataFrame(self._values[:n], table.index, frame.X.columns)
+        self.ahead = _ahead(rows.times, history)
 
     def outside(self) -> pd.Series:
         """Name the model's variables in which each row is far from all the fitted."""
@@ -81,7 +86,7 @@ class NewRows:
         known = frame.X[frame.columns(terms)]
         low, high, X = known.min(), known.max(), self.X[known.columns]
         far = (X - X.clip(low, high, axis=1)).abs() > FAR * (high - low)
-        names = [joined(far.columns[row]) for row in far.to_numpy()]
+        names = [joined(far.columns[row]) for row in far.to_numpy(bool)]
         return pd.Series(names, X.index, str, "far outside the fitted range in")
 
     def _predict(self, chosen: Array, past: Past) -> None:
@@ -98,6 +103,43 @@ class NewRows:
                 predicted += (time_terms.elapsed(part, past) - 1) * drift
             predicted += time_terms.starts(part, past)[:, 0]
         self.rows.values[chosen, 0] = predicted
+
+
+def _ahead(times: Array, history: History) -> Array:
+    """Count whole periods from the last that was fitted. Earlier times get 0."""
+    terms = history.time_terms
+    if len(terms.times) < 2:
+        return np.zeros(len(times), dtype=int)
+    steps = (
+        (terms.steps(times) - terms.steps(terms.times[-1:])).round().clip(1, FURTHEST)
+    )
+    return np.where(times > terms.times[-1], steps, 0).astype(int)
+
+
+def _skipped(rows: Record, history: History) -> Record:
+    """Return blank rows for the periods on the way to each group's last new one.
+
+    With them, a forecast is the same whichever other dates are asked for.
+    """
+    terms, ahead = history.time_terms, _ahead(rows.times, history)
+    if not (
+        terms.own_lags
+        or terms.offered_lags
+        or terms.compounds
+        or terms.cycle
+        and terms.start
+    ):
+        return rows.take(np.arange(0))
+    asked = set(zip(rows.groups, ahead, strict=True))
+    last = pd.Series(ahead).groupby(rows.groups).max()
+    last = last[last.index <= history.record.groups.max()]
+    wanted = [
+        (g, k) for g, end in last.items() for k in range(1, end) if (g, k) not in asked
+    ]
+    groups, steps = np.array(wanted, dtype=int).reshape(-1, 2).T
+    gap = np.ptp(terms.times) / terms.steps(terms.times[-1:])
+    blank = np.full((len(groups), rows.values.shape[1]), np.nan)
+    return Record(blank, groups, terms.times[-1] + steps * gap)
 
 
 def floor_of(data: Prepared) -> float:

@@ -110,7 +110,7 @@ class Predictor:
     @cached_property
     def spread(self) -> Spread:
         """How large the held-out errors are, and where they are larger."""
-        return Spread(self.frame, self.tuning, self.structure.units)
+        return Spread(self.frame, self.tuning, self.structure)
 
     @cached_property
     def sizes(self) -> pd.Series:

@@ -9,10 +9,12 @@ from scipy import stats
 from qmib.checks import Array
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
+from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES, Tuning
 
 SMALLEST = 0.3  # of the mean root error: no row is trusted to be much safer than that
+SPELL = 8  # periods, over which errors are averaged to see what lasts
 BEYOND = 3  # errors must lie past a quantile, or a normal curve says where it is
 
 
@@ -24,10 +26,13 @@ class Spread:
 
     Attributes:
         columns: Those of the frame on which the scale depends.
+        lasting: The share of an error's variance that stays for several periods.
     """
 
-    def __init__(self, frame: ModelFrame, tuning: Tuning, units: Array) -> None:
-        scored = ~np.isnan(tuning.held_out).all(axis=0)
+    def __init__(
+        self, frame: ModelFrame, tuning: Tuning, structure: CrossSection
+    ) -> None:
+        scored: Array = np.isfinite(tuning.held_out).sum(axis=0) > 0
         held_out = tuning.held_out[:, scored]
         errors = frame.y[scored] - held_out
         roots = np.nanmean(np.sqrt(np.abs(errors)), axis=0)
@@ -52,8 +57,10 @@ class Spread:
         ]
         scores = errors / self._scale(values).clip(min=np.finfo(float).tiny)
         self._scores, self._rows = scores[~np.isnan(scores)], n
-        self.units = len(np.unique(units[frame.rows][scored]))
-        self.unit_variance = float(np.mean(self._scores**2))
+        self.units = len(np.unique(structure.units[frame.rows][scored]))
+        self.lasting = _lasting(
+            np.nanmean(scores, axis=0), frame.take(scored), structure
+        )
 
     def scale(self, X: pd.DataFrame, fitted: Array) -> Array:
         return self._scale(np.c_[fitted, X[self.names]])
@@ -63,7 +70,7 @@ class Spread:
         shares = np.array([1 - level, 1 + level]) / 2
         found, normal = np.quantile(self._scores, shares), stats.norm.ppf(shares)
         if shares[0] * self._rows < BEYOND:
-            bell = normal * np.sqrt(self.unit_variance)
+            bell = normal * np.sqrt(np.mean(self._scores**2))
             found = np.array([min(found[0], bell[0]), max(found[1], bell[1])])
         doubt = (
             stats.t.ppf(shares, max(self.units - 1, 1))
@@ -74,3 +81,16 @@ class Spread:
 
     def _scale(self, values: Array) -> Array:
         return self._solved.fitted(values)[0].clip(*self._range) ** 2
+
+
+def _lasting(scores: Array, frame: ModelFrame, structure: CrossSection) -> float:
+    if frame.periods is None or not scores.any():
+        return 0
+    groups = structure.record.groups[structure.order.argsort()[frame.rows]]
+    table = pd.DataFrame({"score": scores, "square": scores**2, "count": 1})
+    sums = table.groupby([groups, frame.periods // SPELL]).sum()
+    products, pairs = (
+        sums["score"] ** 2 - sums["square"],
+        sums["count"] * (sums["count"] - 1),
+    )
+    return float(products.sum() / max(pairs.sum(), 1) / np.mean(scores**2))

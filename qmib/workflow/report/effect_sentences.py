@@ -241,7 +241,10 @@ def conditions(analysis: Analysis) -> list[str]:
         lines.append(
             f"which rows were dropped as incomplete did not depend on {outcome};"
         )
-    unit = group if structure.unit == "groups" else "row"
+    is_named = (
+        structure.unit == "groups" and getattr(data.groups, "name", None) is not None
+    )
+    unit = group if is_named else "row"
     spills = f", and one {unit}'s {of} does not affect another's {outcome}"
     spills *= structure.unit != "periods"
     return [*lines, f"{outcome} does not influence {of} in turn{spills}."]

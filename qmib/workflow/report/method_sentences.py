@@ -187,7 +187,9 @@ def boosting(analysis: Analysis) -> str:
     """Say how the rival was run, and what the typical error is."""
     count, every = analysis.boosting.folds, len(analysis.tuning.shuffles[0])
     some = f"{count} of " * (count < every)
-    typical = "" if analysis.data.yes else "The typical error is the root mean square. "
+    typical = (
+        "" if analysis.data.yes else "The typical error is the mean absolute one. "
+    )
     return (
         f"{typical}For comparison, scikit-learn's gradient boosting, with trees of 8 "
         f"leaves and a learning rate of 0.1, was run on {some}the same {every} "

@@ -166,6 +166,8 @@ class Paragraphs:
             f"The fit keeps {len(kept)} of the {len(sample.candidates):,} candidates."
             f"{stays and ' In addition,' + stays}"
         )
+        if analysis.penalty != "ridge" and not analysis.shortlist:
+            text = f"Nothing was selected for the shortlist. {text}"
         if analysis.gain.lower <= 0:
             return f"{text} As they give no clear gain, do not report them as findings."
         if analysis.penalty != "ridge" and len(listed := analysis.shortlist) < len(
@@ -266,6 +268,8 @@ class Paragraphs:
             result = [f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."]
         else:
             result = ["No predictor was selected."]
+        if kept and analysis.penalty != "ridge" and not analysis.shortlist:
+            result.append("No predictor was selected for the shortlist.")
         if pairs := analysis.fit.interactions:
             both = (
                 " with ".join(labels.called(analysis, n) for n in pair)

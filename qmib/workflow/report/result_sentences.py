@@ -3,6 +3,7 @@
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.prediction.classification import Classification
+from qmib.workflow.prediction.gain import ROUNDING
 from qmib.workflow.report import labels
 
 EXTREME = "extreme row"
@@ -53,6 +54,11 @@ def clear_gain(analysis: Analysis) -> str:
         else labels.outcome(analysis)
     )
     apart = f", apart from {counted(found.set_aside, EXTREME)}" * bool(found.set_aside)
+    if found.lower <= 0 and not data.terms:
+        return (
+            f"There is no clear evidence that its own past predicts {target} better "
+            f"than {_rival(found.benchmark)}{apart}."
+        )
     if found.lower <= 0:
         return (
             f"There is no clear evidence that the candidates predict {target} better "
@@ -82,24 +88,24 @@ def typical_error(analysis: Analysis) -> str:
                 f" The lowest tenth holds {ranked.caught_noes:.0%} of the other rows."
             )
         return text
+    least = ROUNDING * found.typical[1]
     ours, theirs = (
-        labels.amount(analysis, error**0.5)
-        for error in (found.error, found.rivals[found.benchmark])
+        labels.amount(analysis, miss * (miss > least)) for miss in found.typical
     )
+    ahead = ", one period ahead," * bool(analysis.history.time_terms.depth)
     return (
-        f"A prediction of {outcome} is typically off by {ours}, against {theirs} for "
-        f"{_rival(found.benchmark)}."
+        f"A prediction of {outcome}{ahead} is typically off by {ours}, against "
+        f"{theirs} for {_rival(found.benchmark)}."
     )
 
 
 def prediction(analysis: Analysis) -> list[str]:
     """Say, in a paragraph or two, how well the model predicts, and from what."""
     if analysis.gain.lower <= 0:
-        beaten = analysis.boosting.lower > 0
-        return [
-            clear_gain(analysis),
-            f"{typical_error(analysis)} {boosting(analysis) * beaten}".strip(),
-        ]
+        # Without a gain, the top tenth is only the luck of the folds.
+        more = "" if analysis.data.yes else typical_error(analysis)
+        more += f" {boosting(analysis)}" * (analysis.boosting.lower > 0)
+        return [clear_gain(analysis), more.strip()]
     rest = (
         clear_gain(analysis),
         _relies_on(analysis),
@@ -152,9 +158,10 @@ def boosting(analysis: Analysis) -> str:
             f"interval {percent(found.lower)} to {percent(found.upper)}). Use it if "
             "accuracy matters more than a model that can be read."
         )
+    if found.lead <= -1:
+        return f"{text} does worse, with over twice the {measure}."
     if found.upper < 0:
-        more = f"{-found.lead:.0%} more" if found.lead > -1 else "over twice the"
-        return f"{text} does worse, with {more} {measure}."
+        return f"{text} does worse, with {percent(-found.lead)} more {measure}."
     if abs(found.lead) < 0.01:
         return f"{text} does about as well."
     size = f"{abs(found.lead):.0%} {'less' if found.lead > 0 else 'more'}"

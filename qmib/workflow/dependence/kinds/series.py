@@ -1,7 +1,7 @@
 """A series: rows that follow one another in time, with few side by side."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -91,6 +91,11 @@ class Series(OverTime):
         rivals["no change"] = self.looking_back(frame, past.last)
         if self.history.time_terms.start == "last":
             rivals["the usual change"] = shifted(frame, self.guess(frame, past.last))
+        if cycle := self.history.time_terms.cycle:
+            earlier = partial(past.last, lag=cycle)
+            rivals["the same season before"] = shifted(
+                frame, self.guess(frame, earlier)
+            )
         if self.within:
             rivals["the group's own average"] = self.looking_back(frame, past.average)
         return rivals
