@@ -1,4 +1,4 @@
-"""Newton's step, for one λ or for many at once."""
+"""Newton's step, and two short cuts that take it where a good guess is at hand."""
 
 import numpy as np
 from scipy.linalg.lapack import dgesv, dposv, dpotrs
@@ -8,8 +8,9 @@ from qmib.methods.engine.losses import Loss, Point
 from qmib.methods.engine.penalty import Penalty, Slope
 
 DEAR = 500_000  # operations: with fewer, second derivatives are not worth keeping
-ROUNDS = 8  # of polishing, after which the few rows that are left go one by one
+ROUNDS = 8  # of a short cut, after which the solver takes over
 LONGEST = 0.2  # of the coefficients' size: a longer step may be far off
+FEW_CALLS = 5_000_000  # operations in a step: with more, the calls hardly count
 SHORTEST = 1e-9  # a term's length is taken to be at least this
 
 
@@ -86,6 +87,49 @@ def _solve_wide(root: Array, radial: Array, diagonal: Array, target: Array) -> A
     small.flat[:: len(small) + 1] += signs
     scaled = target / np.sqrt(diagonal)
     return (scaled - both @ dgesv(small, scaled @ both)[2]) / np.sqrt(diagonal)
+
+
+def chase(
+    loss: Loss, penalty: Penalty, lam: float, guess: Point, tolerance: float
+) -> Array:
+    """Improve a good guess, supposing that it shows which columns are in, and how.
+
+    Those alone make a smooth problem, whose steps need few calls. No term may have
+    several columns, and the solver checks the result.
+    """
+    threshold, theta = lam * penalty.threshold, guess.theta
+    (columns,) = ((theta != 0) | (np.abs(guess.gradient) >= threshold)).nonzero()
+    if len(columns) >= loss.n or not 0 < loss.n * len(columns) ** 2 < FEW_CALLS:
+        return theta
+    Q, own, ridge = loss.Q[columns], theta[columns], lam * penalty.ridge[columns]
+    push = np.sign(np.where(own, own, -guess.gradient[columns])) * threshold[columns]
+    before, factor = np.inf, None
+    for _ in range(ROUNDS):
+        fitted = own @ Q
+        slope = Q @ (loss.predict(fitted) - loss.y) / loss.n + push + ridge * own
+        if (steepness := slope @ slope) < tolerance**2:
+            break
+        if steepness > before:
+            return theta
+        if factor is None or steepness > tolerance * lam:
+            hessian = Q * (loss.weights(fitted) / loss.n) @ Q.T
+            hessian.flat[:: len(own) + 1] += ridge
+            factor, step, failed = dposv(hessian.T, slope, lower=1, overwrite_a=1)
+            if failed:
+                return theta
+        else:
+            step = dpotrs(factor, slope, lower=1)[0]
+        own, before = own - step, steepness
+        if (own * push).min() < 0:  # some column has gone through zero, and so leaves
+            if np.abs(step).sum() > LONGEST * (1 + np.abs(own + step).sum()):
+                return theta
+            stays, before, factor = own * push >= 0, np.inf, None
+            columns, Q, own, ridge, push = (
+                a[stays] for a in (columns, Q, own, ridge, push)
+            )
+    better = np.zeros(len(theta))
+    better[columns] = own
+    return better if steepness < tolerance else theta
 
 
 def polish(

@@ -14,7 +14,7 @@ from qmib.checks import Array
 from qmib.messages.errors import InputError
 from qmib.methods.engine.exact import exact_path
 from qmib.methods.engine.losses import Loss, Point
-from qmib.methods.engine.newton import Newton, polish
+from qmib.methods.engine.newton import Newton, chase, polish
 from qmib.methods.engine.penalty import TINY, Penalty, Slope
 
 TOLERANCE = 1e-9  # on the slope, for an outcome of standard deviation 1
@@ -104,34 +104,33 @@ def _descend(
     """Go down in steps short enough to let few terms in, each from a guess."""
     start, first_knot = null_fit(loss, penalty)
     top = first_knot / penalty.alpha if penalty.alpha else 0
-    visited = [(top, start.theta)]
+    visited = [(top, start)]
     for lam in lambdas:
         while True:
             here = max(visited[-1][0] / 2, lam)
-            guess = loss.at(_extrapolated(penalty, visited[-2:], here))
-            visited = [
-                visited[-1],
-                (
-                    here,
-                    _minimise(loss, penalty, here, guess, roughly or here > lam).theta,
-                ),
-            ]
+            guess, rough = _extrapolated(penalty, visited, here), roughly or here > lam
+            theta = guess.theta
+            if not (penalty.grouped or rough):
+                theta = chase(loss, penalty, here, guess, float(_tolerance(here)))
+            point = _minimise(loss, penalty, here, loss.at(theta), rough)
+            visited = [visited[-1], (here, point)]
             if here == lam:
                 break
-        yield visited[-1][1]
+        yield point.theta
 
 
 def _extrapolated(
-    penalty: Penalty, visited: list[tuple[float, Array]], lam: float
-) -> Array:
+    penalty: Penalty, visited: list[tuple[float, Point]], lam: float
+) -> Point:
     """Carry the last two solutions on to ``lam``. No term goes through zero."""
-    (before, old), (last, theta) = visited[0], visited[-1]
+    (before, old), (last, new) = visited[0], visited[-1]
     if not lam < last < before:
-        return theta
+        return new
     # Least squares is straight in λ, and separated classes in log λ. This is between.
-    ahead = (last - lam) / (before - last) * (last / lam) ** 0.5
-    guess = theta + (theta - old) * min(ahead, 1)
-    return guess * ((penalty.total(guess * theta) > 0) | (penalty.threshold == 0))
+    ahead = (last - lam) / (before - last)
+    theta = new.theta + (new.theta - old.theta) * min(ahead * (last / lam) ** 0.5, 1)
+    theta *= (penalty.total(theta * new.theta) > 0) | (penalty.threshold == 0)
+    return Point(theta, new.gradient + (new.gradient - old.gradient) * min(ahead, 1))
 
 
 def _tolerance(lam: float | Array) -> Array:

@@ -170,10 +170,8 @@ class Paragraphs:
             text = f"Nothing was selected for the shortlist. {text}"
         if analysis.gain.lower <= 0:
             return f"{text} As they give no clear gain, do not report them as findings."
-        if analysis.penalty != "ridge" and len(listed := analysis.shortlist) < len(
-            kept
-        ):
-            text += f" The shortlist keeps {len(listed)}."
+        if analysis.penalty != "ridge" and 0 < len(analysis.shortlist) < len(kept):
+            text += f" The shortlist keeps {len(analysis.shortlist)}."
         if not (analysis.structure.fixed_effects or analysis.cv.curves):
             text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
         return text + " Its coefficients are changes in the log odds." * bool(
