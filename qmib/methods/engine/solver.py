@@ -13,7 +13,7 @@ import numpy as np
 from qmib.checks import Array
 from qmib.messages.errors import InputError
 from qmib.methods.engine.exact import exact_path
-from qmib.methods.engine.losses import Loss, Point
+from qmib.methods.engine.losses import Loss, Point, Squared
 from qmib.methods.engine.newton import Newton, chase, polish
 from qmib.methods.engine.penalty import TINY, Penalty, Slope
 
@@ -105,12 +105,13 @@ def _descend(
     start, first_knot = null_fit(loss, penalty)
     top = first_knot / penalty.alpha if penalty.alpha else 0
     visited = [(top, start)]
+    has_gram = isinstance(loss, Squared) and loss.gram is not None  # which is quicker
     for lam in lambdas:
         while True:
             here = max(visited[-1][0] / 2, lam)
             guess, rough = _extrapolated(penalty, visited, here), roughly or here > lam
             theta = guess.theta
-            if not (penalty.grouped or rough):
+            if not (penalty.grouped or rough or has_gram):
                 theta = chase(loss, penalty, here, guess, float(_tolerance(here)))
             point = _minimise(loss, penalty, here, loss.at(theta), rough)
             visited = [visited[-1], (here, point)]

@@ -33,9 +33,7 @@ LARGE = 300  # with this many rows and columns, the end of the path is slow
 HOPELESS = 1.03  # times the lowest error: past this, a curve does not come back
 SHORTEST, STEP = 10, 3  # values of λ: the grid is tried this far, then in such steps
 ROWS_FOR_CURVES = 60  # with fewer, the folds cannot tell a curve from luck
-CLEARLY = (
-    1  # standard errors, by which curves must beat lines, which are easier to read
-)
+CLEARLY = 1  # standard errors, by which curves must beat the plainer lines
 
 
 class Rules(NamedTuple):
@@ -76,16 +74,8 @@ def progress(total: int, task: str) -> tqdm:
 
 def most_shuffles(frame: ModelFrame) -> int:
     """Small tables are most at the mercy of their folds, and the cheapest to redo."""
-    return int(
-        max(
-            min(
-                MOST_BLOCKS // (frame.blocks.max() + 1),
-                MOST_CELLS // frame.X.size,
-                MOST,
-            ),
-            1,
-        )
-    )
+    room = MOST_BLOCKS // (frame.blocks.max() + 1), MOST_CELLS // frame.X.size
+    return int(np.clip(min(room), 1, MOST))
 
 
 def tune(
