@@ -50,7 +50,7 @@ CSS = """\
 @media (max-width: 30rem) {
   .qmib table { font-size: 0.8rem; }
   .qmib :is(th, td) { padding-inline: 0.3em; }
-  .qmib :is(th, td).words { min-width: 5em; }
+  .qmib :is(th, td).words { min-width: 6.5em; }
 }
 @media print {
   .qmib { max-width: none; padding: 0; font-size: 10.5pt; }
