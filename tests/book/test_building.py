@@ -98,8 +98,8 @@ def test_an_edit_re_executes_the_pages_that_rest_on_it_and_no_others(book):
 
     edit(
         book / "qmib/methods/penalised.py",
-        "self.intercept + values",
-        "1 + self.intercept + values",
+        "self._solved.fitted(",
+        "1 + self._solved.fitted(",
     )
     edit(book / "chapters/second/mine.txt", "first", "second")
     # The site must follow even when another builder did the executing.
