@@ -94,7 +94,7 @@ class Shortlist:
             )
         if self.predictor.structure.unit != "rows" or frame.model != "linear":
             return "it has been tried only on independent rows with a numeric outcome"
-        listing = self.selector.fit(self.predictor.rules.listing)
+        listing = self.selecting_model.listing
         if listing.curves or listing.interactions:
             return "it cannot allow for curves or interactions"
         if len(frame.candidates) < p:

@@ -17,9 +17,7 @@ from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.prediction.gain import ROUNDING, share_removed
 from qmib.workflow.prediction.tuning import Tuning
 
-ENOUGH = (
-    1_500  # held-out rows: errors in the same rows are so alike that more add little
-)
+ENOUGH = 1_500  # held-out rows: errors in the same rows are alike, so more add little
 MOST_CELLS = 3_000_000  # summed over the folds, which bounds the time
 TO_STOP_EARLY = 20  # rows, or rows of the rarer answer, for each that is set aside
 OPTIONS = {"learning_rate": 0.1, "max_leaf_nodes": 8, "max_bins": 63}

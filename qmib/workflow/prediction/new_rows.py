@@ -55,10 +55,8 @@ class NewRows:
         self.rows, self._means = rows, frame.X.mean()
         self._values = np.empty((len(rows.times), frame.X.shape[1]))
 
-        later, known = (
-            (rows.times > time_terms.times[-1]) & (time_terms.depth > 0),
-            history.record,
-        )
+        later = (rows.times > time_terms.times[-1]) & (time_terms.depth > 0)
+        known = history.record
         self._predict(~later, history.past)
         # Each later period builds on the predictions before it.
         for time in np.unique(rows.times[later]):
@@ -122,12 +120,9 @@ def _skipped(rows: Record, history: History) -> Record:
     With them, a forecast is the same whichever other dates are asked for.
     """
     terms, ahead = history.time_terms, _ahead(rows.times, history)
+    seasonal_changes = terms.cycle and terms.start
     if not (
-        terms.own_lags
-        or terms.offered_lags
-        or terms.compounds
-        or terms.cycle
-        and terms.start
+        terms.own_lags or terms.offered_lags or terms.compounds or seasonal_changes
     ):
         return rows.take(np.arange(0))
     asked = set(zip(rows.groups, ahead, strict=True))

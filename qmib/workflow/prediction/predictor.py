@@ -58,9 +58,14 @@ class Predictor:
         return self._candidates_in(self.fit)
 
     @cached_property
+    def listing(self) -> Fit:
+        """The fit at the shortlist's λ."""
+        return self.cv.fit(self.rules.listing)
+
+    @cached_property
     def listed(self) -> list[Hashable]:
-        """The same, at the shortlist's λ."""
-        return self._candidates_in(self.cv.fit(self.rules.listing))
+        """The terms in that one, likewise."""
+        return self._candidates_in(self.listing)
 
     def _candidates_in(self, fit: Fit) -> list[Hashable]:
         candidates = set(self.frame.candidates)
