@@ -35,6 +35,9 @@ sphinx:
   local_extensions:
     execution: chapters/_ext
     exercises: chapters/_ext
+    answer_keys: chapters/_ext
+    glossary: chapters/_ext
+    signposts: chapters/_ext
     cell_figures: chapters/_ext
     citations: chapters/_ext
     fold_names: chapters/_ext
@@ -51,7 +54,7 @@ sphinx:
     math_eqref_format: "({number})"
     html_static_path: [chapters/_static]
     html_css_files: [book.css]
-    html_js_files: [book.js]
+    html_js_files: [book.js, terms.js, practice.js]
     templates_path: [chapters/_templates]
     html_favicon: chapters/_static/icon.svg
     html_copy_source: false # the sources hold the solutions

@@ -22,22 +22,24 @@ parts:
     numbered: 1
     chapters:
       - file: chapters/regularisation/after-selection
+      - file: chapters/regularisation/one-effect
       - file: chapters/regularisation/stability
       - file: chapters/regularisation/knockoffs
       - file: chapters/regularisation/selective-inference
-      - file: chapters/regularisation/one-effect
       - file: chapters/regularisation/real-data
   - caption: Your own table
     numbered: 1
     chapters:
       - file: chapters/regularisation/yes-or-no
       - file: chapters/regularisation/panels
+      - file: chapters/regularisation/curves
       - file: chapters/regularisation/report
       - file: chapters/regularisation/case
       - file: chapters/regularisation/literature
   - caption: Appendices
     chapters:
       - file: chapters/appendices/which-method
+      - file: chapters/appendices/glossary
       - file: chapters/appendices/data
       - file: chapters/appendices/notation
       - file: chapters/appendices/versions

@@ -1,9 +1,14 @@
 """What a page's hidden cells use to tie its prose to its results."""
 
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
 from IPython.display import display
 
 # What myst_nb.glue sends. Calling that would make every page import Sphinx.
 GLUE = "application/papermill.record/"
+ANSWER = "application/x-answer+json"
 
 
 def quote(**values: str | int) -> None:
@@ -28,3 +33,27 @@ def claim(holds: bool, sentence: str) -> None:
         raise AssertionError(
             f'The results contradict the page, which says: "{sentence}"'
         )
+
+
+def answer(
+    right: Any, hints: Mapping[Any, str], within: float = 0, share: bool = False
+) -> None:
+    """Give the exercise above its answer: a solution's value, or one of some choices.
+
+    Args:
+        right: A number, or the text of a choice.
+        hints: Each likely wrong answer, and a sentence that names its mistake.
+        within: How far off a number may be. A whole number must be exact without it.
+        share: Whether 12 may be typed for 0.12.
+    """
+    if not (within or isinstance(right, str | Integral)):
+        raise TypeError("Say how close an answer must be, as in within=0.005.")
+    plain = str if isinstance(right, str) else float
+    data = {
+        "right": plain(right),
+        "hints": [(plain(wrong), hint) for wrong, hint in hints.items()],
+        "within": float(within) or 0.25,
+        "share": share,
+    }
+    shown = right if isinstance(right, str | Integral) else f"{right:.4f}"
+    display({ANSWER: data, "text/plain": f"answer = {shown}"}, raw=True)

@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from types import ModuleType
@@ -11,6 +11,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
+
+import qmib
 
 # Okabe and Ito's colour-blind-safe hues, with the pale ones darkened so that they
 # can label a line, and still read when dark mode inverts the figure.
@@ -135,6 +137,54 @@ def plus_minus(draws: Any, code: str = ".1f") -> Any:
     """Return "mean ± Monte Carlo error" for each column or group of ``draws``."""
     as_text = f"{{:z{code}}}".format
     return draws.mean().map(as_text) + " ± " + draws.sem().map(as_text)
+
+
+def averages(
+    results: pd.DataFrame,
+    values: str | Sequence[str] = (),
+    by: str | None = None,
+    across: str | None = None,
+    digits: int = 2,
+    rows: str = "",
+) -> pd.DataFrame:
+    """Show the means of a simulation's ``results``, each ± its Monte Carlo error.
+
+    It is a pivot table. The mean of a column of True and False is a percentage.
+
+    Args:
+        results: A table from :func:`qmib.simulate`. Rows from one run may depend on
+            each other, so the error treats the run as the unit.
+        values: The columns to average: by default, all that are not named below.
+        by: Gives a row for each value of this column.
+        across: Gives a column for each value of this one.
+        digits: Decimal places. A percentage has two fewer.
+        rows: Heads the row labels.
+    """
+    names = [values] if isinstance(values, str) else list(values)
+    names = names or [name for name in results if name not in ("run", by, across)]
+    if by and across and len(names) != 1:
+        raise qmib.InputError(f"With by and across, name one of {names} to average.")
+
+    def mean(part: pd.DataFrame, name: str) -> str:
+        each = part[name].astype(float).groupby(part["run"])
+        if not each.count().any():
+            return "–"
+        is_share = pd.api.types.infer_dtype(results[name]) == "boolean"
+        code = f"z.{max(digits - 2, 0)}%" if is_share else f"z,.{digits}f"
+        pair = qmib.pooled_share(each.sum(), each.count())
+        return " ± ".join(format(number, code) for number in pair)
+
+    def parts(whole: pd.DataFrame, key: str | None) -> Any:
+        return whole.groupby(key, sort=False) if key else [("mean", whole)]
+
+    cells: dict[Any, dict[Any, str]] = {}
+    for row, group in parts(results, by):
+        for column, part in parts(group, across):
+            for name in names:
+                line = cells.setdefault(row if by else name, {})
+                line[name if by and not across else column] = mean(part, name)
+    shown = pd.DataFrame(list(cells.values()), [str(label) for label in cells])
+    return table(shown.rename(columns=str), rows=rows or by or across or "measure")
 
 
 @dataclass(frozen=True, repr=False)

@@ -15,6 +15,10 @@ from .inference.double_selection import (
     Effect as Effect,
     double_selection as double_selection,
 )
+from .inference.false_discovery import (
+    Discoveries as Discoveries,
+    benjamini_hochberg as benjamini_hochberg,
+)
 from .inference.first_spurious import (
     first_spurious as first_spurious,
     predicted_rank as predicted_rank,
@@ -45,13 +49,18 @@ from .methods.penalised import (
     coefficient_path as coefficient_path,
     fit as fit,
 )
-from .methods.replicates import pooled_share as pooled_share, replicate as replicate
+from .methods.replicates import (
+    pooled_share as pooled_share,
+    replicate as replicate,
+    simulate as simulate,
+)
 from .methods.stepwise import Selection as Selection, stepwise as stepwise
 from .methods.subsets import best_subset as best_subset
 from .methods.validation import (
     CrossValidation as CrossValidation,
     cross_validate as cross_validate,
 )
+from .practice import Checker as Checker
 from .workflow.analysis import Analysis as Analysis
 from .workflow.file_to_report import report_from as report_from
 from .workflow.my_data_notebook import load_ipython_extension as load_ipython_extension

@@ -118,14 +118,20 @@ class World(Result):
         return headline, real.to_frame("true coefficient")
 
 
-def draw_world(seed: int = DEFAULT_SEED, setting: str = "sparse") -> World:
+def draw_world(
+    seed: int | np.random.Generator = DEFAULT_SEED, setting: str = "sparse"
+) -> World:
     """Draw a world like the course fixture. Each seed has its own effects and rows.
+
+    Given a generator, as in a trial of :func:`simulate`, it draws its seed from that.
 
     Example:
         >>> world = qmib.draw_world(seed=1)
         >>> world.X.shape
         (37, 29)
     """
+    if isinstance(seed, np.random.Generator):
+        seed = int(seed.integers(2**31))
     check_count("seed", seed, least=0)
     check_choice("setting", setting, ("sparse", "dense"))
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from docutils import nodes
+from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.errors import ConfigError
 from sphinx.transforms import SphinxTransform
@@ -24,12 +25,17 @@ class Summary(nodes.General, nodes.TextElement):
     """The part of a fold that always shows."""
 
 
+class Ask(nodes.General, nodes.Element):
+    """The part of an exercise whose answer can be checked."""
+
+
 class Exercise(SphinxDirective):
-    """A numbered exercise; the argument is its title."""
+    """A numbered exercise. The argument is its title, and ``ask`` a question to check."""
 
     required_arguments = 1
     final_argument_whitespace = True
     has_content = True
+    option_spec = {"ask": directives.unchanged_required}
 
     def run(self) -> list[nodes.Node]:
         place = self.env.new_serialno("exercise") + 1
@@ -37,6 +43,8 @@ class Exercise(SphinxDirective):
         box["place"] = self.env.docname, place
         box += nodes.title("", "", *self.parse_inline(self.arguments[0])[0])
         self.state.nested_parse(self.content, self.content_offset, box)
+        if question := self.options.get("ask"):
+            box += Ask("", nodes.paragraph("", "", *self.parse_inline(question)[0]))
         return [box]
 
 
@@ -98,7 +106,7 @@ class NumberExercises(SphinxPostTransform):
             if "place" in box:
                 page, place = box["place"]
                 section = self.env.toc_secnumbers.get(page, {}).get("", ())
-                number = ".".join(map(str, (*section, place)))
+                number = box["number"] = ".".join(map(str, (*section, place)))
                 box[0].insert(0, nodes.Text(f"Exercise {number}. "))  # type: ignore[attr-defined]
                 after = box.next_node(Fold, descend=False, siblings=True)
                 if after and "solution" in after["classes"]:

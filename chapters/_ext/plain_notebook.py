@@ -4,6 +4,7 @@ The prose comes from the page's HTML, where numbers, citations and references ar
 already resolved. The cells come from the executed notebook.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -17,12 +18,19 @@ from qmib.documents.as_notebook import KERNEL
 
 Linker = Callable[[str], str | None]
 PLACE = "cell-index-"  # starts the class that gives a cell's place in its notebook
+UNWANTED = ".headerlink, .panels, .route, .toctree-wrapper, span.label"
 SOLUTION = (
     "**Solution.** Click the folded cells below to open them. To see what one prints "
     "when you run it, delete its first line."
 )
 # Jupyter unfolds a cell's output when it runs, so Run All would give the answers away.
 QUIET = "%%capture\n"
+PRACTICE = {"tags": ["practice"]}  # marks the cells that the page itself lacks
+CHECKER = """\
+# Run this cell once. It holds the scrambled keys that check your answers.
+from qmib import Checker
+
+check = Checker({keys!r})"""
 
 
 class Markdown(MarkdownConverter):
@@ -86,17 +94,30 @@ def folded(title: str, text: str) -> str:
 def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> NotebookNode:
     """Rebuild a page as plain cells. ``link`` maps each address, or drops it."""
     page = BeautifulSoup(html, "html.parser")
-    for extra in page.select(".headerlink, .panels, .toctree-wrapper, span.label"):
+    for extra in page.select(UNWANTED):
         extra.decompose()
+    for term in page.select("a.term"):
+        term.unwrap()
+    keys = {key["name"]: key for key in map(_key, page.select(".ask"))}
+    for item in page.select(".ask li"):
+        letter = chr(ord("a") + len(item.find_previous_siblings("li")))
+        item.string = f"({letter}) {item.text.strip()}"
+    for choices in page.select(".ask ol"):
+        choices.name = "ul"
     markdown = Markdown(link)
     cells: list[NotebookNode] = []
     was_in_solution = False
     for block, in_solution in _blocks(page):
         if in_solution and not was_in_solution:
-            cells.append(v4.new_code_cell("# Your answer"))
             cells.append(v4.new_markdown_cell(SOLUTION))
         was_in_solution = in_solution
-        if isinstance(block, Tag):
+        if isinstance(block, Tag) and "exercise" in block["class"]:
+            if keys:
+                cells.append(_checker(keys))
+                keys = {}
+            cells += [v4.new_markdown_cell(markdown.convert(str(block)).strip())]
+            cells += [_your_answer(block)]
+        elif isinstance(block, Tag):
             (place,) = re.findall(rf"{PLACE}(\d+)", str(block["class"]))
             # Later cells may need code that the page does not show.
             shown = block.select_one(".cell_input") is not None
@@ -109,15 +130,34 @@ def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> Notebo
     return v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
 
 
+def _key(ask: Tag) -> dict[str, Any]:
+    return json.loads(str(ask["data-key"]))
+
+
+def _checker(keys: dict[str, Any]) -> NotebookNode:
+    folded = PRACTICE | {"jupyter": {"source_hidden": True}}
+    return v4.new_code_cell(CHECKER.format(keys=json.dumps(keys)), metadata=folded)
+
+
+def _your_answer(exercise: Tag) -> NotebookNode:
+    source = "# Your answer"
+    if ask := exercise.select_one(".ask"):
+        key = _key(ask)
+        what = 'a letter, such as "a"' if "choices" in key else "your result"
+        source += f'\n\ncheck("{key["name"]}", ...)  # in place of the dots, put {what}'
+    return v4.new_code_cell(source, metadata=PRACTICE)
+
+
 def _blocks(parent: Tag, in_solution: bool = False) -> Iterator[tuple[Tag | str, bool]]:
-    """Yield the code cells, and the HTML between them, a section at a time."""
+    """Yield the code cells and exercises, and the HTML between them, by section."""
     prose = ""
     for child in parent.find_all(recursive=False):
         classes = child.get_attribute_list("class")
-        if child.name == "section" or "cell" in classes or child.select_one("div.cell"):
+        stands_alone = "cell" in classes or "exercise" in classes
+        if child.name == "section" or stands_alone or child.select_one("div.cell"):
             yield prose, in_solution
             prose = ""
-            if "cell" in classes:
+            if stands_alone:
                 yield child, in_solution
             else:
                 yield from _blocks(child, in_solution or "solution" in classes)

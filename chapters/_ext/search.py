@@ -5,6 +5,7 @@ defined where it stands, unless it is a sentence.
 """
 
 import json
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from typing import Any
 from cell_figures import figure_number
 from docutils import nodes
 from exercises import Fold
+from glossary import entries
 from myst_nb.sphinx_ import HideCodeCellNode
 from sphinx.application import Sphinx
 from sphinx.search.en import js_porter_stemmer
 
 PASSAGES = nodes.paragraph | nodes.caption | nodes.row | nodes.literal_block
 PASSAGES |= nodes.definition_list_item | nodes.citation
-UNSEEN = "cell_output", "toctree-wrapper", "panels"
+UNSEEN = "cell_output", "toctree-wrapper", "panels", "route"
+GREEK = "αβγδεθλμπρστ"  # a formula spells these out
 
 
 def passages(node: nodes.Node) -> Iterator[nodes.Element]:
@@ -125,7 +128,12 @@ def write_index(app: Sphinx, error: Exception | None) -> None:
                 "passages": json.loads(saved(app, page).read_bytes()),
             }
         )
-    script = f"{js_porter_stemmer}\nconst PAGES = {json.dumps(pages)};\n"
+    names = [entry.names for entry in entries(app.env)]
+    spelt = {letter: unicodedata.name(letter).split()[-1].lower() for letter in GREEK}
+    spelt["λ"] = "lambda"  # Unicode leaves out its b
+    script = js_porter_stemmer
+    for name, value in {"PAGES": pages, "NAMES": names, "GREEK": spelt}.items():
+        script += f"\nconst {name} = {json.dumps(value)};"
     Path(app.outdir, "passages.js").write_text(script, encoding="utf-8")
 
 

@@ -1,29 +1,22 @@
-// Rank the book's passages for the query in the address. search.py writes PAGES.
+// Rank the book's passages for the query in the address. search.py writes PAGES, NAMES and GREEK.
 (() => {
   const MOST = 30, SNIPPET_WORDS = 45;
   const IDLE = new Set("a an and are between do does how i in is of the to vs what when why".split(" "));
-  // Other words for what the book says, as patterns. They apply to passages and queries alike.
-  const ALIASES = Object.entries({
-    "lambda": "λ|hyperparameters?|tuning parameters?", "alpha": "α", "beta": "β", "sigma": "σ",
-    "cross validation": "cv|loocv|crossvalidation", "one standard error": "1 ?se|one s e",
-    "false discovery rate": "fdr", "familywise error rate": "fwer", "least squares": "ols",
-    "mean squared error": "mse", "r2": "r 2|r squared", "optimality conditions": "kkt(?: conditions)?",
-    "ridge": "l2(?: penalty)?", "lasso": "l1(?: penalty)?", "collinearity": "multicollinearity",
-    "standardise": "normalis(?:e|ing|ation)", "auc": "roc(?: curve)?", "trade": "trade ?offs?",
-    "gaps": "missing (?:values|data)|imputation", "category": "dummy variables?|categorical",
-    "unequal variances": "heteros[ck]edasticity", "figure": "fig", "variable": "features?",
-  }).map(([word, others]) => [new RegExp(` (?:${others})(?= )`, "g"), ` ${word}`]);
   const stemmer = new Stemmer(), stems = new Map();
 
-  function words(text) {
+  function stemmed(text) {
     const plain = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/([iy])z(?=e|at|ing)/g, "$1s");
-    const spaced = ` ${plain.match(/\d+\.\d+|[\p{L}\p{N}]+/gu)?.join(" ") ?? ""} `;
-    const usual = ALIASES.reduce((so, [others, word]) => so.replace(others, word), spaced);
-    return usual.split(" ").filter(word => word && !IDLE.has(word)).map(word => {
-      if (!stems.has(word)) stems.set(word, word.length > 3 ? stemmer.stemWord(word) : word); // or "one" is "on"
-      return stems.get(word);
-    });
+    return (plain.match(/\d+\.\d+|[\p{L}\p{N}]+/gu) ?? []).filter(word => !IDLE.has(word)).map(word => {
+      const own = GREEK[word] ?? word;
+      if (!stems.has(own)) stems.set(own, own.length > 3 ? stemmer.stemWord(own) : own); // or "one" is "on"
+      return stems.get(own);
+    }).join(" ");
   }
+
+  // Each of a term's names in the glossary stands for its first, in passages and queries alike.
+  const usual = new Map(NAMES.flatMap(names => names.map(name => [stemmed(name), stemmed(names[0])])));
+  const anyName = new RegExp(` (${[...usual.keys()].sort((a, b) => b.length - a.length).join("|")})(?= )`, "g");
+  const words = text => ` ${stemmed(text)} `.replace(anyName, (_, name) => ` ${usual.get(name) ?? name}`).split(" ").filter(Boolean);
 
   const all = PAGES.flatMap(page => page.passages.map((passage, place) => {
     const [, number, title] = page.title.match(/^(?:(\d+)\. )?(.*)/);

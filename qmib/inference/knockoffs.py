@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from qmib.checks import Array, Column, Predictors, check_between, check_count
 from qmib.messages.errors import InputError
@@ -19,6 +20,9 @@ PENALTY = 1.0  # the lasso's threshold, in standard errors
 LEAST_LOADING = 1e-3  # a column with less of a collinear direction is not worth naming
 NEWTON_STEPS = 200  # every step is valid, so stopping early only costs power
 CONVERGED = 1e-4  # a smaller Newton step adds no power that could be noticed
+UNEQUAL = 1.1  # times the usual variance of a slope: below this the promise held
+FALSE_ALARM = 1e-5  # so small that a simulation of plain tables runs to its end
+LEAST_ROOM = 0.05  # of a row, left free by the predictors
 ROUNDING = 1e-9  # lets a share of exactly fdr pass, however fdr was rounded
 
 
@@ -58,9 +62,10 @@ class Knockoffs(Result):
 def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knockoffs:
     """Select variables so that the expected share of false ones is at most ``fdr``.
 
-    A variable is false if its coefficient in the full linear model is zero. The errors
-    must be independent and normal, with one variance. The list is empty, or has at
-    least 1/``fdr`` variables.
+    A variable is false if its coefficient in the full linear model is zero. The proof
+    is for independent normal errors with one variance. If the errors are clearly larger
+    in the rows with extreme predictors, the table is refused: use
+    :func:`benjamini_hochberg`. The list is empty, or has at least 1/``fdr`` variables.
 
     Args:
         X: Numeric predictors, with more than twice as many rows as columns.
@@ -81,9 +86,11 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     check_count("seed", seed, least=0)
     design = make_design(X, y)
     _check_that_they_apply(design, fdr)
+    leverage, residuals = _leverage_and_residuals(design)
+    _check_one_variance(leverage, residuals)
     # A stream of its own, so that data drawn with the same seed share no numbers.
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2015]))
-    copies = _copies(design.Z, rng)
+    copies = _copies(design.Z, leverage, rng)
     own, rivals = np.split(_sizes(np.hstack([design.Z, copies]), design.y), 2)
     W = pd.Series(own - rivals, design.names, name="W")
     threshold = _threshold(W.to_numpy(), fdr)
@@ -104,12 +111,12 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
     if p * fdr < 1:
         raise InputError(
             f"At fdr={fdr:g}, knockoffs select at least {math.ceil(1 / fdr)} variables "
-            f"or none, and there are only {p}. Test them by least squares."
+            f"or none, and there are only {p}. Use qmib.benjamini_hochberg."
         )
     if len(np.unique(design.y)) == 2:
         raise InputError(
             "These knockoffs assume normal errors, which an outcome with two values "
-            "cannot have."
+            "cannot have. Use qmib.benjamini_hochberg."
         )
     values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
     if values[0] < LEAST_EIGENVALUE:
@@ -121,14 +128,39 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
         )
 
 
-def _copies(Z: Array, rng: np.random.Generator) -> Array:
+def _leverage_and_residuals(design: Design) -> tuple[Array, Array]:
+    Q = np.linalg.qr(design.Z)[0]
+    return (Q**2).sum(axis=1), design.y - Q @ (design.y @ Q)
+
+
+def _check_one_variance(leverage: Array, residuals: Array) -> None:
+    """Refuse errors that let a null column beat its knockoff more often than not."""
+    room = (1 - 1 / len(leverage) - leverage).clip(min=LEAST_ROOM)
+    sizes = np.abs(residuals) / np.sqrt(room)
+    inflation = np.average(sizes**2, weights=leverage) / np.mean(sizes**2)
+    if (
+        inflation > UNEQUAL
+        and stats.pearsonr(leverage, sizes, alternative="greater").pvalue < FALSE_ALARM
+    ):
+        raise InputError(
+            "Knockoffs need errors with one variance. Here the errors are larger in "
+            "the rows with extreme predictors, as when a firm's size scales both, so "
+            "too many selections would be false. Use qmib.benjamini_hochberg, which "
+            "allows for that, or divide the amounts by a measure of size."
+        )
+
+
+def _copies(Z: Array, leverage: Array, rng: np.random.Generator) -> Array:
     """Return columns with the same correlations, except each with its original."""
     n, p = Z.shape
     correlations = Z.T @ Z / n
     gaps = _gaps(correlations)
     shift = np.linalg.solve(correlations, np.diag(gaps))
-    # New directions, unrelated to the predictors and the intercept.
-    fresh = np.linalg.qr(np.c_[np.ones(n), Z, rng.standard_normal((n, p))])[0][:, -p:]
+    # Any noise keeps the proof. Noise that is large where the predictors are large also
+    # meets the same errors as they do, if the variances are a little unequal.
+    spread = np.sqrt(leverage / (1 - leverage).clip(min=LEAST_ROOM))
+    noise = spread[:, None] * rng.standard_normal((n, p))
+    fresh = np.linalg.qr(np.c_[np.ones(n), Z, noise])[0][:, -p:]
     root = np.linalg.cholesky(2 * np.diag(gaps) - gaps[:, None] * shift).T
     return Z - Z @ shift + np.sqrt(n) * fresh @ root
 

@@ -19,12 +19,17 @@ RANK_TOLERANCE = 1e-10  # a smaller share of the largest singular value is round
 
 
 def least_squares(
-    X: Predictors, y: Column, level: float = 0.95, clusters: Column | None = None
+    X: Predictors,
+    y: Column,
+    level: float = 0.95,
+    clusters: Column | None = None,
+    robust: bool = False,
 ) -> pd.DataFrame:
     """Return ordinary intervals, valid only if these rows did not choose the columns.
 
     With ``clusters``, the standard errors come from leaving out one cluster at a time
     (the jackknife), which allows unequal variances and dependence within a cluster.
+    With ``robust`` alone, each row is its own cluster.
 
     Returns:
         A table indexed by variable: ``estimate``, ``se``, ``lower``, ``upper`` and
@@ -50,7 +55,7 @@ def least_squares(
         )
     U, to_slopes = U[:, keep], (Vt[keep].T / d[keep])[1:]
     residual = design.y - U @ (design.y @ U)
-    if clusters is None:
+    if clusters is None and not robust:
         df = n - keep.sum()
         variance = (to_slopes**2).sum(axis=1) * (residual @ residual) / df
     else:

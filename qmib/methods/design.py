@@ -111,19 +111,19 @@ def repeated_terms(Z: Array, widths: Array, rank: Array) -> dict[int, int]:
     """
     if len(widths) < 2:
         return {}
-    # Such terms cast the same shadow on any one direction, so only those with the
-    # same shadow need comparing.
+    # Two such terms span one space, so any fixed vector has a projection of the same
+    # length on both. Only terms for which those lengths agree need comparing.
     limit, starts = COLLINEAR * np.sqrt(len(Z)), np.cumsum(widths) - widths
     direction = np.sin(np.arange(1.0, len(Z) + 1) ** 2)
-    shadow = np.sqrt(
+    length = np.sqrt(
         np.add.reduceat((direction @ Z) ** 2, starts) / (direction @ direction)
     )
-    order = np.argsort(shadow)
-    (close,) = (np.diff(shadow[order]) < limit).nonzero()
+    order = np.argsort(length)
+    (close,) = (np.diff(length[order]) < limit).nonzero()
     suspects = {*order[close].tolist(), *order[close + 1].tolist()}
     found: dict[int, int] = {}
     for g in sorted(suspects, key=rank.__getitem__):
-        alike = (np.abs(shadow - shadow[g]) < limit) & (widths == widths[g])
+        alike = (np.abs(length - length[g]) < limit) & (widths == widths[g])
         for twin in np.flatnonzero(alike & (rank < rank[g])).tolist():
             a, b = (Z[:, starts[h] : starts[h] + widths[h]] for h in (g, twin))
             if twin not in found and np.linalg.norm(a - b @ (b.T @ a) / len(Z)) < limit:

@@ -1,7 +1,9 @@
 """Repeat a simulation in parallel, with results that do not depend on the workers."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import product
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from qmib.checks import check_count
+from qmib.messages.errors import InputError
 
 Result = TypeVar("Result")
 
@@ -39,6 +42,52 @@ def replicate(
     )
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     return list(tqdm(results, total=replicates, delay=2, leave=False))
+
+
+def simulate(
+    trial: Callable[..., Any], runs: int, seed: int, **settings: Iterable[Any]
+) -> pd.DataFrame:
+    """Call ``trial(rng, **setting)`` many times, and gather its results in one table.
+
+    Args:
+        trial: Returns a row as a dict, or several as a list of dicts or a DataFrame.
+        runs: How many times to call it at each setting.
+        seed: As in :func:`replicate`. Run i has the same random numbers at every
+            setting, so that settings are compared on the same luck.
+        **settings: For each further argument of ``trial``, a list of values to try.
+            Every combination is run.
+
+    Returns:
+        The rows, with the number of their ``run`` and a column for each setting.
+
+    Example:
+        >>> def trial(rng, n):
+        ...     return {"largest": rng.random(n).max()}
+        >>> results = qmib.simulate(trial, 500, seed=0, n=[1, 9])
+        >>> results.groupby("n")["largest"].mean().round(1).tolist()
+        [0.5, 0.9]
+    """
+    for name, values in settings.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"List the values to try, as in {name}=[{values!r}].")
+    rows = []
+    for values in product(*settings.values()):
+        setting = dict(zip(settings, values, strict=True))
+        for run, result in enumerate(replicate(partial(trial, **setting), runs, seed)):
+            rows += [{"run": run, **setting, **row} for row in _rows(result)]
+    return pd.DataFrame(rows)
+
+
+def _rows(result: Any) -> list[Mapping[str, Any]]:
+    if isinstance(result, pd.DataFrame):
+        return result.to_dict("records")
+    rows = result if isinstance(result, list) else [result]
+    if not all(isinstance(row, Mapping | pd.Series) for row in rows):
+        raise InputError(
+            "A trial must return a dict, as in {'error': 0.5}, a list of dicts or a "
+            f"DataFrame. This one returned {type(result).__name__}."
+        )
+    return rows
 
 
 def pooled_share(hits: pd.Series, counts: pd.Series) -> tuple[float, float]:

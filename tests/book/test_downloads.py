@@ -67,7 +67,8 @@ def test_the_bundle_has_what_runs_and_none_of_the_sources(site):
 
 def code_cells(notebook):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    return [c for c in cells if "remove-cell" not in c.metadata.get("tags", [])]
+    apart = {"remove-cell", "practice"}
+    return [c for c in cells if apart.isdisjoint(c.metadata.get("tags", []))]
 
 
 def notebook_of(page, folder):
@@ -79,11 +80,7 @@ def notebook_of(page, folder):
 def test_a_notebook_has_the_pages_own_cells(site, page):
     notebook = nbformat.read(notebook_of(page, site.parent / "notebooks"), 4)
     ours, theirs = (
-        [
-            cell.source.removeprefix("%%capture\n").strip()
-            for cell in code_cells(each)
-            if cell.source != "# Your answer"
-        ]
+        [cell.source.removeprefix("%%capture\n").strip() for cell in code_cells(each)]
         for each in (notebook, built_notebook(page))
     )
     assert ours == theirs != []

@@ -56,7 +56,9 @@ def test_every_figure_and_frame_is_summarised(site, page):
     assert "<Figure" not in text
 
 
-@pytest.mark.parametrize("mark", ["{cell-figure}", "claim(", "quote(", "remove-cell"])
+@pytest.mark.parametrize(
+    "mark", ["{cell-figure}", "claim(", "quote(", "answer(", "remove-cell"]
+)
 def test_the_pages_use_the_marks_that_the_tests_look_for(mark):
     assert any(mark in source(page) for page in PAGES)
 

@@ -17,6 +17,10 @@ DEFINED = {
     "FDR": ("knockoffs", "false discovery rate"),
     "knokoff": ("knockoffs", "knockoff"),
     "logistic regression": ("yes-or-no", "logistic"),
+    "heteroscedasticity": ("knockoffs", "heteroskedasticity"),
+    "diff in diff": ("panels", "difference in differences"),
+    "unit root": ("panels", "non-stationary"),
+    "KKT": ("lasso", "optimality conditions"),
     "data leakage": ("choosing-lambda", "leakage"),
 }
 

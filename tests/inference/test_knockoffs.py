@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.stats import zscore
+from statsmodels.stats.multitest import fdrcorrection
 
 import qmib
 
@@ -74,3 +76,53 @@ def test_units_change_nothing_and_the_seed_changes_the_copies():
 def test_it_says_why_it_cannot_apply(spoil, words):
     with pytest.raises(ValueError, match=words):
         qmib.knockoffs(*spoil(*draw(np.random.default_rng(0))[:2]))
+
+
+def firms(rng, spread, n=200, errors_too=True):
+    X, y, real = draw(rng, n=n)
+    size = np.exp(spread * rng.standard_normal(n))
+    error = y - X[list(real)] @ np.linalg.lstsq(X[list(real)], y)[0]
+    return X.mul(size, axis=0), (y - error) * size + error * size**errors_too, real
+
+
+def rates(select, **design):
+    def trial(rng):
+        X, y, real = firms(rng, **design)
+        try:
+            found = set(select(X, y).selected)
+        except qmib.InputError as error:
+            assert "qmib.benjamini_hochberg" in str(error)
+            return 0, 0, 1
+        return len(found - real) / max(len(found), 1), len(found & real) / len(real), 0
+
+    return np.mean(qmib.replicate(trial, 60, seed=0, n_jobs=1), axis=0)
+
+
+@pytest.mark.parametrize("spread", [0.25, 0.5, 1])
+def test_the_promise_is_kept_or_refused_when_size_scales_the_errors(spread):
+    false, _, refused = rates(qmib.knockoffs, spread=spread)
+    assert false <= 0.2 and (spread < 1 or refused > 0.9)
+    false, power, refused = rates(qmib.benjamini_hochberg, spread=spread, n=1000)
+    assert false <= 0.2 and power > 0.5 and not refused
+
+
+def test_skewed_predictors_alone_are_no_reason_to_refuse():
+    false, power, refused = rates(qmib.knockoffs, spread=0.7, errors_too=False)
+    assert false <= 0.22 and power > 0.8 and not refused
+
+
+def test_benjamini_hochberg_agrees_with_statsmodels():
+    X, y, _ = firms(np.random.default_rng(0), 0.5, n=2000)
+    robust = sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3", use_t=True)
+    passes, adjusted = fdrcorrection(robust.pvalues.drop("const"), 0.2)
+    found = qmib.benjamini_hochberg(X, y)
+    assert set(found.selected) == set(X.columns[passes]) != set()
+    assert np.allclose(found.tests["adjusted"], adjusted, atol=1e-3)
+
+
+def test_benjamini_hochberg_says_what_it_could_not_test():
+    X, y, _ = draw(np.random.default_rng(0))
+    found = qmib.benjamini_hochberg(X.assign(flat=1.0, copy=X[0]), y)
+    assert "Not tested" in repr(found) and {"flat", "copy", 0}.isdisjoint(
+        found.selected
+    )

@@ -92,6 +92,18 @@ def test_staggered_adoption_agrees_with_did2s():
     )
 
 
+def test_the_dose_of_rows_that_are_left_out_does_not_dilute_the_effect():
+    rng = np.random.default_rng(0)
+    firm, year = np.divmod(np.arange(400), 10)
+    start = np.r_[0, 0, rng.integers(3, 14, 38)][firm]  # two are never seen untreated
+    dose = np.where(firm < 2, 20, 1 + firm % 2) * (year >= start)
+    y = 2 * dose + rng.standard_normal(40)[firm] + 0.1 * rng.standard_normal(400)
+    table = pd.DataFrame({"firm": firm, "year": year, "x0": dose, "y": y})
+    study = analysed(table, **PANEL).study
+    assert study.adoption and study.effect.estimate == pytest.approx(2, abs=0.05)
+    assert np.allclose(study.event_study.loc[0:3, "estimate"], 2, atol=0.1)
+
+
 def test_the_placebo_catches_groups_that_were_already_drifting_apart():
     table = effects.staggered(np.random.default_rng(0), never=0.5).table
     drift = table.groupby("firm")["x0"].transform("max") * table["year"]

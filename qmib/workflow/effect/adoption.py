@@ -34,9 +34,8 @@ class Adoption:
     dose: Array
 
     @property
-    def step(self) -> float:
-        """The treated rows' mean dose."""
-        return float(self.dose[self.treated].mean())
+    def is_repeal(self) -> bool:
+        return bool(self.dose.min() < 0)
 
     def fit(self, controls: Array, early: int = 0) -> Imputation:
         untreated = self.since < -early
@@ -44,14 +43,14 @@ class Adoption:
 
     def effect(self, controls: Array) -> WeightedSum | None:
         """Return the average effect on the treated rows."""
-        return self._per_unit(self.fit(controls).average(self.treated))
+        return self._per_unit(self.fit(controls), self.treated)
 
     def event_study(self, controls: Array, yes_or_no: bool) -> pd.DataFrame:
         """Return the average gap in each period before and after the start."""
         fit, rows = self.fit(controls), {}
         for wait in range(-WINDOW, WINDOW + 1):
-            found = fit.average((self.since == wait) & (self.treated | (wait < 0)))
-            if found := self._per_unit(found):
+            then = (self.since == wait) & (self.treated | (wait < 0))
+            if found := self._per_unit(fit, then):
                 rows[wait] = found.interval(yes_or_no=yes_or_no)
         return pd.DataFrame.from_dict(rows, "index", columns=Estimate._fields)
 
@@ -64,14 +63,19 @@ class Adoption:
         if not (self.since < -early).any():
             return early, None
         pretended = (-early <= self.since) & (self.since < 0)
-        return early, self._per_unit(self.fit(controls, early).average(pretended))
+        return early, self._per_unit(self.fit(controls, early), pretended)
 
-    def _per_unit(self, found: WeightedSum | None) -> WeightedSum | None:
-        """Give a gap for one unit of the variable, as a slope is."""
-        return found and found._replace(
-            estimate=found.estimate / self.step,
-            weights=found.weights / self.step,
-            jackknife=found.jackknife / self.step**2,
+    def _per_unit(self, fit: Imputation, rows: Array) -> WeightedSum | None:
+        """Give the rows' mean gap for one unit of the variable, as a slope is."""
+        if not (found := fit.average(rows)):
+            return None
+        # Rows from before the start have no dose, and take that of all the treated.
+        dosed = self.treated & rows & fit.known
+        step = self.dose[dosed if dosed.any() else self.treated].mean()
+        return found._replace(
+            estimate=found.estimate / step,
+            weights=found.weights / step,
+            jackknife=found.jackknife / step**2,
         )
 
 

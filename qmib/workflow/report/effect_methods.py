@@ -60,7 +60,7 @@ def _design(analysis: Analysis) -> list[str]:
             f"whose {group} was never seen untreated, or whose period has fewer than "
             "two untreated ones, and rows in which the treatment had stopped."
         )
-        if study.adoption.step < 0:
+        if study.adoption.is_repeal:
             lines.append(
                 f"Here the treatment is a fall in {of}, so the sign is reversed."
             )

@@ -32,7 +32,7 @@ def answer(analysis: Analysis) -> str:
             f"Rows with {one} more of {of} {gap} "
             f"than{' otherwise' * bool(similar)}{similar or ' other'} rows"
         )
-    elif study.adoption and study.adoption.step > 0:
+    elif study.adoption and not study.adoption.is_repeal:
         text = f"Treated rows, where {of} is {arms[1]}, {gap} than they would untreated"
     elif arms == ["0", "1"]:
         text = f"Treated rows, where {of} is 1, {gap} than{similar} untreated ones"

@@ -1,0 +1,168 @@
+"""What helps a student along: checked answers, definitions and signposts."""
+
+import json
+import re
+from html import escape
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from pagetools import ANSWER
+from scripts.cells import CELL
+from scripts.outputs import ROOT, all_pages
+from tests.book.cache import built_notebook
+from tests.book.conftest import FIREFOX, PHONE
+from tests.book.test_downloads import notebook_of
+from tests.test_practice import CASES
+
+SECTIONS = [page for page in all_pages() if "/regularisation/" in page]
+LASSO, RIDGE = (f"chapters/regularisation/{name}.html" for name in ("lasso", "ridge"))
+CHOICES = "chapters/regularisation/literature.html"
+
+
+def article(site, page):
+    return BeautifulSoup((site / f"{page}.html").read_bytes(), "html.parser").article
+
+
+@pytest.mark.parametrize("page", SECTIONS)
+def test_the_notebook_accepts_the_solutions_value_and_names_mistakes(
+    site, page, capsys
+):
+    outputs = (
+        o for cell in built_notebook(page).cells for o in cell.get("outputs", [])
+    )
+    answers = [o.data[ANSWER] for o in outputs if ANSWER in o.get("data", {})]
+    cells = nbformat.read(notebook_of(page, site.parent / "notebooks"), 4).cells
+    keys, *own = (c.source for c in cells if "practice" in c.metadata.get("tags", []))
+    calls, names = [source for source in own if "check(" in source], {}
+    exec(keys, names)
+    assert answers and len(own) == len(article(site, page).select(".exercise"))
+    on_site = [
+        json.loads(box["data-key"]) for box in article(site, page).select(".ask")
+    ]
+    assert list(names["check"]._keys.values()) == on_site
+
+    for call, answer in zip(calls, answers, strict=True):
+        replies = dict(answer["hints"]) | {answer["right"]: "Right."}
+        assert len(replies) > 2
+        for value, expected in replies.items():
+            given = (
+                "abcdef"[sorted(replies).index(value)]
+                if isinstance(value, str)
+                else value
+            )
+            exec(call.replace("...", repr(given), 1), names)
+            assert capsys.readouterr().out.strip() == expected
+        exec(call, names)  # Run All reaches it unanswered
+        assert capsys.readouterr().out.startswith("Give")
+
+
+def test_the_script_replies_as_the_package_does(site, browser):
+    page = browser.new_page()
+    boxes = "".join(
+        f'<div class="ask" data-key="{escape(json.dumps(key))}"><p>?</p></div>'
+        for key, _, _ in CASES
+    )
+    script = (site / "_static/practice.js").read_text("utf-8")
+    page.set_content(f"<script>{script}</script>{boxes}")
+    for box, (_, typed, expected) in zip(
+        page.locator(".ask").all(), CASES, strict=True
+    ):
+        box.locator("input").fill(typed)
+        box.locator("input").press("Enter")
+        assert box.get_by_role("status").inner_text() == expected, typed
+    page.close()
+
+
+def test_a_box_works_from_a_disk_by_keyboard(site, browser):
+    page = browser.new_page(viewport=PHONE)
+    page.goto((site / LASSO).as_uri())
+    box, status = (
+        page.get_by_label("What is the most variables"),
+        page.locator(".ask [role=status]"),
+    )
+    for typed, words in (("12", "intercept"), ("3", "Not yet"), ("11", "Right.")):
+        box.fill(typed)
+        box.press("ArrowLeft")  # which elsewhere turns the page
+        box.press("Enter")
+        expect(status).to_contain_text(words)
+    expect(page.locator("details.solution[open]")).to_have_count(0)
+    page.close()
+
+
+def test_a_choice(visit):
+    box = visit(CHOICES, PHONE).locator(".ask")
+    for choice, words in (("At both", "natural logarithm"), ("At 120 only", "Right.")):
+        box.get_by_text(choice).click()
+        box.get_by_role("button", name="Check").click()
+        expect(box.get_by_role("status")).to_contain_text(words)
+
+
+@pytest.mark.skipif(FIREFOX, reason="Playwright cannot turn off its scripts")
+def test_without_scripts_choices_are_a_list_and_a_term_is_a_link(visit):
+    page = visit(CHOICES, java_script_enabled=False)
+    expect(page.locator(".ask li")).to_have_count(4)
+    expect(page.locator(".ask :is(input, button)")).to_have_count(0)
+    page.locator("a.term", has_text="ridge").first.click()
+    expect(page.locator(":target")).to_contain_text("Ridge")
+
+
+@pytest.mark.parametrize("how", ["hover", "focus", "tap"])
+def test_a_definition_shows_where_the_term_is_used(visit, how):
+    if FIREFOX and how == "tap":
+        pytest.skip("Playwright cannot touch it")
+    page = visit(RIDGE, PHONE, has_touch=how == "tap")
+    term, tip = (
+        page.locator("a.term", has_text="standardised").first,
+        page.get_by_role("tooltip"),
+    )
+    term.scroll_into_view_if_needed()
+    getattr(term, how)()
+    expect(tip).to_contain_text("divide by its standard deviation")
+    expect(tip).to_be_in_viewport(ratio=1)
+    assert page.url.endswith(RIDGE)
+    page.locator("article h1").tap() if how == "tap" else page.keyboard.press("Escape")
+    expect(tip).to_be_hidden()
+
+
+def test_a_term_that_runs_over_two_lines_of_source_is_linked(site):
+    linked = [a.text for page in SECTIONS for a in article(site, page).select("a.term")]
+    assert any("\n" in text for text in linked)
+
+
+def test_a_reference_to_a_section_names_it(site):
+    titles = {
+        a.h1.text.split(". ")[0]: a.h1.text
+        for a in (article(site, p) for p in SECTIONS)
+    }
+    count = 0
+    for page in all_pages():
+        for link in article(site, page).select("a:has(.std-numref)"):
+            if found := re.fullmatch(r"Section (\d+)", link.text):
+                assert (
+                    titles[found[1]].split(". ", 1)[1].rstrip("#") in link.parent.text
+                )
+                count += 1
+    assert count > 100
+
+
+def test_the_short_route_is_labelled(site):
+    def labels(name):
+        return [
+            a.text
+            for a in article(site, f"chapters/regularisation/{name}").select(".route a")
+        ]
+
+    assert labels("lasso") == ["Start of every short route"] and labels("ridge") == []
+    assert len(labels("after-selection")) == 2 and "Optional" in labels("knockoffs")[0]
+
+
+@pytest.mark.parametrize("page", all_pages())
+def test_the_prose_uses_the_fields_words_and_reads_on_paper(page):
+    text = (ROOT / f"{page}.md").read_text("utf-8")
+    prose = re.sub(r"`[^`]*`", "", CELL.sub("", text))
+    assert not re.findall(r"\b(?:template|wanders?|loud|quiet|shocks?)\b", prose)
+    captions = re.findall(r"^:::\{cell-figure\}.*?^:::$", text, re.M | re.S)
+    assert not [c for c in captions if re.search(r"slider|as you move", c, re.I)]

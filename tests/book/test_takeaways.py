@@ -1,0 +1,114 @@
+"""Conditions that the takeaways state, on designs that the pages do not simulate."""
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import Lasso
+
+import qmib
+
+
+def mean(trial, runs=40):
+    return np.mean(qmib.replicate(trial, runs, seed=0, n_jobs=1), axis=0)
+
+
+def normal(rng, n, p):
+    return pd.DataFrame(rng.standard_normal((n, p)))
+
+
+def ridge_over_least_squares(rng, n, beta):
+    X = normal(rng, n, 20) + 2 * rng.standard_normal((n, 1))
+    y = X @ beta + rng.standard_normal(n)
+    fits = qmib.cross_validate(X, y, "ridge").fit(), qmib.fit(X, y, 1e-9, "ridge")
+    ridge, plain = (((fit.coef - beta) ** 2).sum() for fit in fits)
+    return ridge / plain
+
+
+def test_ridge_pays_unless_the_signal_is_where_the_data_vary_least():
+    along, across = np.full(20, 0.07), np.resize([0.7, -0.7], 20)
+    assert mean(lambda rng: ridge_over_least_squares(rng, 60, along)) < 0.2
+    assert mean(lambda rng: ridge_over_least_squares(rng, 60, across)) > 0.85
+
+
+def test_shrinkage_gains_next_to_nothing_with_plenty_of_rows():
+    def trial(rng):
+        world = qmib.draw_world(rng)
+        rows, test = world.fresh(2000, seed=1), world.fresh()
+        fits = (
+            qmib.cross_validate(rows.X, rows.y, "ridge").fit(),
+            qmib.fit(rows.X, rows.y, 1e-9),
+        )
+        return [test.error(fit.predict(test.X)) for fit in fits]
+
+    ridge, plain = mean(trial, 10)
+    assert abs(ridge / plain - 1) < 0.01
+
+
+def test_the_lasso_shrinks_a_clear_effect_and_overstates_a_tiny_survivor():
+    def trial(rng):
+        X = normal(rng, 100, 10)
+        y = 0.5 * X[0] + 0.02 * X[1] + rng.standard_normal(100)
+        sizes = qmib.fit(X, y, 0.15).coef.abs()
+        return sizes[0], sizes[1], sizes[1] > 0
+
+    clear, tiny, survives = mean(trial, 200)
+    assert clear < 0.4 and tiny / survives > 0.03
+
+
+def test_unscaled_dummies_predict_better_if_the_common_ones_matter():
+    def trial(rng):
+        X = 1.0 * (rng.random((1200, 70)) < np.r_[[0.5] * 10, [0.02] * 60])
+        truth = 0.5 * X[:, :5].sum(axis=1)
+        y = truth[:200] + rng.standard_normal(200)
+        raw = [Lasso(lam).fit(X[:200], y) for lam in (0.01, 0.02, 0.04)]
+        scaled = [qmib.fit(X[:200], y, lam) for lam in (0.04, 0.08, 0.12, 0.16)]
+        return [
+            np.mean((fit.predict(X[200:]) - truth[200:]) ** 2) for fit in raw + scaled
+        ]
+
+    errors = mean(trial, 20)
+    assert errors[:3].min() < 0.8 * errors[3:].min()
+
+
+def test_near_copies_are_kept_together_by_enough_rows_or_a_strong_ridge_term():
+    def all_kept(rng, n, lam, penalty):
+        X = 0.99 * rng.standard_normal((n, 1)) + 0.14 * normal(rng, n, 3)
+        y = X.sum(axis=1) + 3 * rng.standard_normal(n)
+        return len(qmib.fit(X, y, lam, penalty).selected) == 3
+
+    assert mean(lambda rng: all_kept(rng, 100, 0.4, "lasso")) < 0.4
+    assert mean(lambda rng: all_kept(rng, 10_000, 0.4, "lasso")) > 0.9
+    assert mean(lambda rng: all_kept(rng, 100, 0.2, "elastic_net")) > 0.9
+    assert mean(lambda rng: all_kept(rng, 100, 0.01, "elastic_net")) < 0.7
+
+
+def test_folds_should_split_groups_only_to_predict_the_same_groups():
+    def trial(rng):
+        lasting, groups = rng.standard_normal((60, 21)), np.repeat(range(30), 4)
+
+        def rows(of):
+            values = lasting[of] + 0.3 * rng.standard_normal((len(of), 21))
+            return values[:, 1:], values[:, 0]
+
+        X, y = rows(groups)
+        fit = qmib.fit(X, y, 0.02)
+        fresh = [
+            np.mean((fit.predict(a) - b) ** 2)
+            for a, b in (rows(groups), rows(groups + 30))
+        ]
+        cvs = [
+            qmib.cross_validate(X, y, groups=g, lambdas=[0.02]) for g in (None, groups)
+        ]
+        return *fresh, *(cv.curve["mse"].item() for cv in cvs)
+
+    same, new, split, whole = mean(trial)
+    assert abs(split - same) < abs(whole - same) and abs(whole - new) < abs(split - new)
+
+
+def test_a_naive_interval_covers_for_a_variable_that_any_sample_would_select():
+    def trial(rng):
+        X = normal(rng, 100, 20)
+        y = X[0] + rng.standard_normal(100)
+        fit = qmib.least_squares(X[qmib.stepwise(X, y, criterion="bic").selected], y)
+        return fit["lower"][0] <= 1 <= fit["upper"][0]
+
+    assert mean(trial, 200) > 0.9
