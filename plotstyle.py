@@ -142,6 +142,7 @@ def plus_minus(draws: Any, code: str = ".1f") -> Any:
 def averages(
     results: pd.DataFrame,
     values: str | Sequence[str] = (),
+    *,
     by: str | None = None,
     across: str | None = None,
     digits: int = 2,

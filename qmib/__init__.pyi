@@ -23,8 +23,13 @@ from .inference.first_spurious import (
     first_spurious as first_spurious,
     predicted_rank as predicted_rank,
 )
-from .inference.knockoffs import Knockoffs as Knockoffs, knockoffs as knockoffs
+from .inference.knockoffs import (
+    Knockoffs as Knockoffs,
+    knockoff_copies as knockoff_copies,
+    knockoffs as knockoffs,
+)
 from .inference.least_squares import least_squares as least_squares
+from .inference.multiple_imputation import multiple_imputation as multiple_imputation
 from .inference.simultaneous import (
     posi_constant as posi_constant,
     simultaneous_intervals as simultaneous_intervals,

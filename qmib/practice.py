@@ -94,13 +94,14 @@ def _readings(answer: Any, share: bool) -> Iterator[float]:
     if np.size(answer) != 1:
         return
     text = re.sub(r"\s", "", str(np.ravel(answer)[0])).replace("−", "-")
-    in_per_cent = text.endswith("%")
+    in_per_cent = bool(re.search("%|percent$", text))
+    text = re.sub(r"(?<=\d)[a-z%]+$", "", text)  # a unit, as in "19 points"
     text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text) if text[:1] != "0" else text
     with suppress(ValueError, ZeroDivisionError, OverflowError):
-        value = float(Fraction(text.removesuffix("%").replace(",", ".")))
-        if not in_per_cent:
+        value = float(Fraction(text.replace(",", ".")))
+        if not (share and in_per_cent):
             yield value
-        if share or in_per_cent:
+        if share and (in_per_cent or value >= 1):
             yield value / 100
 
 

@@ -22,6 +22,9 @@ CASES = [
         for typed in ("0.17", ".172", "17", " 17 %", "0,17", "0,172")
     ),
     (SHARE, "1/6", RIGHT),
+    (SHARE, "17 per cent", RIGHT),
+    (ROWS, "1590 rows", RIGHT),
+    (seal("2.2", 0.8, {0: "Adjusted."}, 0.015, True), "0.5", WRONG),
     (SHARE, "8.6", "One tail."),
     *((SHARE, typed, WRONG) for typed in ("0.17%", "0.2", "−0.17", "0")),
     *((SHARE, typed, "Give one number.") for typed in ("", "about 17", "1/0", "inf")),

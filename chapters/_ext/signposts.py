@@ -17,22 +17,21 @@ def target(env: Any, node: nodes.Element) -> str | None:
 
 
 class AddTitles(SphinxPostTransform):
-    """Follow "Section 4" with its title, once in each paragraph."""
+    """Follow "Section 4" with its title, unless the paragraph already has it."""
 
     default_priority = 5  # before the references are resolved
 
     def run(self, **kwargs: Any) -> None:
-        named = set()
         for node in list(self.document.findall(addnodes.pending_xref)):
             page, line = target(self.env, node), node.parent
-            if not page or (id(line), page) in named:
+            name = self.env.titles[page].astext() if page else ""
+            if name.lower() in line.astext().lower():
                 continue
-            named.add((id(line), page))
             place = next(i for i, child in enumerate(line) if child is node)
             before = "".join(child.astext() for child in line[:place])
             in_brackets = before.count("(") > before.count(")")
             opening, closing = (", ", "") if in_brackets else (" (", ")")
-            title = nodes.emphasis("", self.env.titles[page].astext())
+            title = nodes.emphasis("", name)
             line[place + 1 : place + 1] = (
                 nodes.Text(opening),
                 title,

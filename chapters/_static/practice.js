@@ -13,9 +13,9 @@ addEventListener("DOMContentLoaded", () => {
   function readings(answer, share) {
     let text = answer.replace(/\s/g, "").replace("−", "-");
     if (text[0] !== "0") text = text.replace(/(\d),(?=\d{3}(?!\d))/g, "$1");
-    const [, top, bottom, perCent] = text.replace(",", ".").match(/^([^/%]+)(?:\/(\d+))?(%?)$/) ?? [];
-    const value = top / (bottom ?? 1);
-    return [!perCent && value, (share || perCent) && value / 100].filter(Number.isFinite);
+    const [, top, bottom] = text.replace(",", ".").match(/^([^/]*?\d\.?)(?:\/(\d+))?[a-z%]*$/) ?? [];
+    const value = top / (bottom ?? 1), perCent = /%|percent$/.test(text);
+    return [!(share && perCent) && value, share && (perCent || value >= 1) && value / 100].filter(Number.isFinite);
   }
 
   function reply(key, answer) {

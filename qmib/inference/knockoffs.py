@@ -65,7 +65,8 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     A variable is false if its coefficient in the full linear model is zero. The proof
     is for independent normal errors with one variance. If the errors are clearly larger
     in the rows with extreme predictors, the table is refused: use
-    :func:`benjamini_hochberg`. The list is empty, or has at least 1/``fdr`` variables.
+    :func:`benjamini_hochberg`. Use that too, with ``clusters``, if rows depend on each
+    other, which cannot be seen from X and y. The list is empty, or has at least 1/``fdr`` variables.
 
     Args:
         X: Numeric predictors, with more than twice as many rows as columns.
@@ -85,12 +86,9 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     check_between("fdr", fdr, 0, 1)
     check_count("seed", seed, least=0)
     design = make_design(X, y)
-    _check_that_they_apply(design, fdr)
-    leverage, residuals = _leverage_and_residuals(design)
-    _check_one_variance(leverage, residuals)
-    # A stream of its own, so that data drawn with the same seed share no numbers.
-    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2015]))
-    copies = _copies(design.Z, leverage, rng)
+    _check_the_question(design, fdr)
+    copies = _copies(design, seed)
+    _check_one_variance(design)
     own, rivals = np.split(_sizes(np.hstack([design.Z, copies]), design.y), 2)
     W = pd.Series(own - rivals, design.names, name="W")
     threshold = _threshold(W.to_numpy(), fdr)
@@ -100,14 +98,16 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     return Knockoffs(selected, W, threshold, frame, design.left_out)
 
 
-def _check_that_they_apply(design: Design, fdr: float) -> None:
-    n, p = design.Z.shape
-    if n <= 2 * p:
-        raise InputError(
-            f"Knockoffs need more than twice as many rows as columns: at least "
-            f"{2 * p + 1} rows for these {p} columns, and there are {n}. Try "
-            "stability_selection."
-        )
+def knockoff_copies(X: Predictors, seed: int = 0) -> pd.DataFrame:
+    """Return the knockoffs that :func:`knockoffs` uses, on the standardised scale."""
+    check_count("seed", seed, least=0)
+    design = make_design(X, np.arange(len(X)))  # the outcome plays no part
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    return pd.DataFrame(_copies(design, seed), index, design.names)
+
+
+def _check_the_question(design: Design, fdr: float) -> None:
+    p = len(design.names)
     if p * fdr < 1:
         raise InputError(
             f"At fdr={fdr:g}, knockoffs select at least {math.ceil(1 / fdr)} variables "
@@ -117,6 +117,16 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
         raise InputError(
             "These knockoffs assume normal errors, which an outcome with two values "
             "cannot have. Use qmib.benjamini_hochberg."
+        )
+
+
+def _check_room(design: Design) -> None:
+    n, p = design.Z.shape
+    if n <= 2 * p:
+        raise InputError(
+            f"Knockoffs need more than twice as many rows as columns: at least "
+            f"{2 * p + 1} rows for these {p} columns, and there are {n}. Try "
+            "stability_selection."
         )
     values, vectors = np.linalg.eigh(design.Z.T @ design.Z / n)
     if values[0] < LEAST_EIGENVALUE:
@@ -128,13 +138,10 @@ def _check_that_they_apply(design: Design, fdr: float) -> None:
         )
 
 
-def _leverage_and_residuals(design: Design) -> tuple[Array, Array]:
-    Q = np.linalg.qr(design.Z)[0]
-    return (Q**2).sum(axis=1), design.y - Q @ (design.y @ Q)
-
-
-def _check_one_variance(leverage: Array, residuals: Array) -> None:
+def _check_one_variance(design: Design) -> None:
     """Refuse errors that let a null column beat its knockoff more often than not."""
+    Q = np.linalg.qr(design.Z)[0]
+    leverage, residuals = (Q**2).sum(axis=1), design.y - Q @ (design.y @ Q)
     room = (1 - 1 / len(leverage) - leverage).clip(min=LEAST_ROOM)
     sizes = np.abs(residuals) / np.sqrt(room)
     inflation = np.average(sizes**2, weights=leverage) / np.mean(sizes**2)
@@ -146,18 +153,22 @@ def _check_one_variance(leverage: Array, residuals: Array) -> None:
             "Knockoffs need errors with one variance. Here the errors are larger in "
             "the rows with extreme predictors, as when a firm's size scales both, so "
             "too many selections would be false. Use qmib.benjamini_hochberg, which "
-            "allows for that, or divide the amounts by a measure of size."
+            "allows for that."
         )
 
 
-def _copies(Z: Array, leverage: Array, rng: np.random.Generator) -> Array:
+def _copies(design: Design, seed: int) -> Array:
     """Return columns with the same correlations, except each with its original."""
-    n, p = Z.shape
+    _check_room(design)
+    # A stream of its own, so that data drawn with the same seed share no numbers.
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2015]))
+    Z, (n, p) = design.Z, design.Z.shape
     correlations = Z.T @ Z / n
     gaps = _gaps(correlations)
     shift = np.linalg.solve(correlations, np.diag(gaps))
     # Any noise keeps the proof. Noise that is large where the predictors are large also
     # meets the same errors as they do, if the variances are a little unequal.
+    leverage = (np.linalg.qr(Z)[0] ** 2).sum(axis=1)
     spread = np.sqrt(leverage / (1 - leverage).clip(min=LEAST_ROOM))
     noise = spread[:, None] * rng.standard_normal((n, p))
     fresh = np.linalg.qr(np.c_[np.ones(n), Z, noise])[0][:, -p:]

@@ -29,7 +29,8 @@ def least_squares(
 
     With ``clusters``, the standard errors come from leaving out one cluster at a time
     (the jackknife), which allows unequal variances and dependence within a cluster.
-    With ``robust`` alone, each row is its own cluster.
+    With ``robust``, each row is its own cluster unless others are given, and no error is
+    below the ordinary one: for a rare category, the jackknife's can be near zero.
 
     Returns:
         A table indexed by variable: ``estimate``, ``se``, ``lower``, ``upper`` and
@@ -55,12 +56,12 @@ def least_squares(
         )
     U, to_slopes = U[:, keep], (Vt[keep].T / d[keep])[1:]
     residual = design.y - U @ (design.y @ U)
-    if clusters is None and not robust:
-        df = n - keep.sum()
-        variance = (to_slopes**2).sum(axis=1) * (residual @ residual) / df
-    else:
-        codes = group_codes(X, clusters)
-        df, variance = codes.max(), jackknife(U, to_slopes, residual, codes)
+    df = n - keep.sum()
+    variance = (to_slopes**2).sum(axis=1) * (residual @ residual) / df
+    if robust or clusters is not None:
+        codes, least = group_codes(X, clusters), robust * variance
+        df = codes.max()
+        variance = np.maximum(jackknife(U, to_slopes, residual, codes), least)
 
     determined = (Vt[keep] ** 2).sum(axis=0)[1:] > 1 - COLLINEAR
     estimate = np.where(determined, to_slopes @ (design.y @ U), np.nan) / design.scale

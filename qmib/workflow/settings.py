@@ -25,9 +25,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "lags": Setting(int, "with a time, how many earlier periods to offer"),
         "fill_gaps": Setting(bool, "impute missing values, and keep their rows"),
         "as_is": Setting(
-            str,
-            "columns that are no units, periods, codes, copies or consequences",
-            True,
+            str, "columns to use unchanged, if a message queries them", True
         ),
     },
     "The method": {

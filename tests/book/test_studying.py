@@ -141,9 +141,8 @@ def test_a_reference_to_a_section_names_it(site):
     for page in all_pages():
         for link in article(site, page).select("a:has(.std-numref)"):
             if found := re.fullmatch(r"Section (\d+)", link.text):
-                assert (
-                    titles[found[1]].split(". ", 1)[1].rstrip("#") in link.parent.text
-                )
+                title = titles[found[1]].split(". ", 1)[1].rstrip("#")
+                assert title.lower() in link.parent.text.lower()
                 count += 1
     assert count > 100
 

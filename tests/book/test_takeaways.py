@@ -104,11 +104,25 @@ def test_folds_should_split_groups_only_to_predict_the_same_groups():
     assert abs(split - same) < abs(whole - same) and abs(whole - new) < abs(split - new)
 
 
-def test_a_naive_interval_covers_for_a_variable_that_any_sample_would_select():
-    def trial(rng):
-        X = normal(rng, 100, 20)
-        y = X[0] + rng.standard_normal(100)
-        fit = qmib.least_squares(X[qmib.stepwise(X, y, criterion="bic").selected], y)
-        return fit["lower"][0] <= 1 <= fit["upper"][0]
+def test_a_certain_variable_suffers_from_selection_only_among_many_candidates():
+    def covers(rng, p):
+        X = normal(rng, 100, p)
+        y = 2 * X[0] + rng.standard_normal(100)
+        fit = qmib.least_squares(X[qmib.stepwise(X, y).selected], y)
+        return fit["lower"][0] <= 2 <= fit["upper"][0]
 
-    assert mean(trial, 200) > 0.9
+    assert mean(lambda rng: covers(rng, 5), 200) > 0.92
+    assert mean(lambda rng: covers(rng, 50), 200) < 0.9
+
+
+def test_a_cause_of_the_variable_alone_magnifies_hidden_confounding():
+    def trial(rng):
+        z, hidden, own, error = rng.standard_normal((4, 500))
+        X = pd.DataFrame({"d": 2 * z + hidden + own, "z": z})
+        y = hidden + error
+        return [
+            qmib.double_selection(X[c], y, "d").estimate for c in (["d"], ["d", "z"])
+        ]
+
+    without, with_it = mean(trial, 10)
+    assert with_it > 2 * without > 0

@@ -113,8 +113,10 @@ def test_skewed_predictors_alone_are_no_reason_to_refuse():
 
 def test_benjamini_hochberg_agrees_with_statsmodels():
     X, y, _ = firms(np.random.default_rng(0), 0.5, n=2000)
-    robust = sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3", use_t=True)
-    passes, adjusted = fdrcorrection(robust.pvalues.drop("const"), 0.2)
+    model = sm.OLS(y, sm.add_constant(X))
+    fits = model.fit(cov_type="HC3", use_t=True), model.fit()
+    larger = np.maximum(*(fit.pvalues.drop("const") for fit in fits))
+    passes, adjusted = fdrcorrection(larger, 0.2)
     found = qmib.benjamini_hochberg(X, y)
     assert set(found.selected) == set(X.columns[passes]) != set()
     assert np.allclose(found.tests["adjusted"], adjusted, atol=1e-3)
@@ -126,3 +128,24 @@ def test_benjamini_hochberg_says_what_it_could_not_test():
     assert "Not tested" in repr(found) and {"flat", "copy", 0}.isdisjoint(
         found.selected
     )
+
+
+@pytest.mark.parametrize("kind", ["a rare yes", "a skewed amount", "firms that repeat"])
+def test_benjamini_hochberg_seldom_finds_anything_in_noise(kind):
+    def finds(rng):
+        X, firm = 1.0 * (rng.random((500, 20)) < 0.04), None
+        y = 1.0 * (rng.random(500) < 0.08)
+        if kind == "a skewed amount":
+            y = rng.lognormal(size=500)
+        if kind == "firms that repeat":
+            firm = np.repeat(range(100), 5)
+            both = rng.standard_normal((100, 21))[firm] + rng.standard_normal((500, 21))
+            X, y = both[:, 1:], both[:, 0]
+        return bool(qmib.benjamini_hochberg(X, y, clusters=firm).selected)
+
+    assert np.mean(qmib.replicate(finds, 100, seed=0, n_jobs=1)) <= 0.2
+
+
+def test_the_copies_alone_are_those_of_the_contest():
+    X, y, _ = draw(np.random.default_rng(0))
+    assert qmib.knockoff_copies(X, 3).equals(qmib.knockoffs(X, y, seed=3).copies)

@@ -178,20 +178,17 @@ def luck_of_the_folds(analysis: Analysis) -> str:
     low, high = again[len(again) // 20], again[-1 - len(again) // 20]
     return (
         f"One shuffle alone would have kept from {alone.min()} to {alone.max()} "
-        f"variables. Another {len(alone)} together would probably keep "
+        f"variables. A fresh set of {len(alone)} shuffles would probably keep "
         + (f"{low}." if low == high else f"from {low} to {high}.")
     )
 
 
 def boosting(analysis: Analysis) -> str:
-    """Say how the rival was run, and what the typical error is."""
+    """Say how the rival was run."""
     count, every = analysis.boosting.folds, len(analysis.tuning.shuffles[0])
     some = f"{count} of " * (count < every)
-    typical = (
-        "" if analysis.data.yes else "The typical error is the mean absolute one. "
-    )
     return (
-        f"{typical}For comparison, scikit-learn's gradient boosting, with trees of 8 "
+        "For comparison, scikit-learn's gradient boosting, with trees of 8 "
         f"leaves and a learning rate of 0.1, was run on {some}the same {every} "
         "folds."
     )

@@ -141,6 +141,9 @@ class Paragraphs:
             table["frequency"] = analysis.frequency.reindex(
                 owners, fill_value=1
             ).to_numpy()
+            listed = {*analysis.shortlist, *analysis.sample.unpenalised}
+            if not listed.issuperset(owners):
+                table["shortlist"] = ["yes" if o in listed else "no" for o in owners]
             if analysis.suspects is not None:
                 table["suspect"] = [
                     "yes" if o in analysis.suspects else "no" for o in owners
@@ -173,8 +176,8 @@ class Paragraphs:
         if analysis.penalty != "ridge" and 0 < len(analysis.shortlist) < len(kept):
             text += f" The shortlist keeps {len(analysis.shortlist)}."
         if not (analysis.structure.fixed_effects or analysis.cv.curves):
-            text += f" Its intercept is {number(analysis.fit.intercept, 4)}."
-        return text + " Its coefficients are changes in the log odds." * bool(
+            text += f" The fit's intercept is {number(analysis.fit.intercept, 4)}."
+        return text + " The coefficients are changes in the log odds." * bool(
             analysis.data.yes
         )
 

@@ -76,18 +76,15 @@ def typical_error(analysis: Analysis) -> str:
     """Say what the predictions are worth, in terms that need no statistics."""
     found, outcome = analysis.gain, labels.outcome(analysis)
     if (ranked := analysis.classification) is not None:
-        text = (
-            "Acting on the tenth of the rows that the model rates highest would catch "
-            f"{ranked.caught:.0%} of those where {outcome} is {analysis.data.yes}. A "
-            "tenth picked at random would catch 10%."
+        # The rarer answer is the one to look for.
+        end, caught, how = "highest", ranked.caught, "is"
+        if analysis.data.y.mean() > 1 / 2:
+            end, caught, how = "lowest", ranked.caught_noes, "is not"
+        return (
+            f"Acting on the tenth of the rows that the model rates {end} would catch "
+            f"{caught:.0%} of those where {outcome} {how} {analysis.data.yes}. A tenth "
+            "picked at random would catch 10%."
         )
-        if (
-            analysis.data.y.mean() > 1 / 2
-        ):  # then the rarer answer is the one to look for
-            text += (
-                f" The lowest tenth holds {ranked.caught_noes:.0%} of the other rows."
-            )
-        return text
     least = ROUNDING * found.typical[1]
     ours, theirs = (
         labels.amount(analysis, miss * (miss > least)) for miss in found.typical
