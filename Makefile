@@ -44,7 +44,7 @@ serve: book
 
 lab: book
 	$(BIN)/python -m scripts.working_copy _build/notebooks my-notebooks
-	$(BIN)/python -m jupyterlab my-notebooks
+	$(BIN)/qmib lab my-notebooks
 
 pdf: $(READY)
 	@command -v latexmk >/dev/null && command -v xelatex >/dev/null || { \

@@ -39,6 +39,7 @@ sphinx:
     glossary: chapters/_ext
     signposts: chapters/_ext
     cell_figures: chapters/_ext
+    wide_figures: chapters/_ext
     citations: chapters/_ext
     fold_names: chapters/_ext
     search: chapters/_ext

@@ -1,6 +1,7 @@
 """How the book's figures, tables and printed sentences look."""
 
 import html
+import io
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ CL |= {"lasso": CL["blue"], "elastic net": CL["orange"]}
 MARKER = {"real": "o", "proxy": "s", "weak": "D", "noise": "X"}
 DASH = {"real": "-", "proxy": "--", "weak": "-.", "noise": ":"}
 
+WIDE, TALLER = 6.6, 0.6  # inches
 _CYCLE = [CL[hue] for hue in ("blue", "red", "green", "purple", "orange", "sky")]
 STYLE: dict[Any, Any] = {
     "figure.figsize": (4.2, 3.2),  # any wider, and a phone shrinks the labels
@@ -84,6 +86,18 @@ def panels(count: int = 2, height: float = 3.1) -> list[Axes]:
     Each is a figure of its own, so that no panel has to shrink to fit.
     """
     return [plt.subplots(figsize=(3.6, height))[1] for _ in range(count)]
+
+
+def wide_svg(figure: Any) -> str | None:
+    """Draw a single figure again for a wide screen: more room, and the same type."""
+    width, height = figure.get_size_inches()
+    if width != STYLE["figure.figsize"][0]:
+        return None
+    drawing = io.StringIO()
+    figure.set_size_inches(WIDE, height + TALLER)
+    figure.savefig(drawing, format="svg")
+    figure.set_size_inches(width, height)
+    return drawing.getvalue()
 
 
 def label(

@@ -9,12 +9,12 @@ import pandas as pd
 
 import qmib
 from benchmarks.timing import timed
-from qmib.course.coursework.answers import Answers
 from qmib.course.coursework.assigning import assign
 from qmib.course.coursework.folder import Folder
 from qmib.course.coursework.marking import mark
 from qmib.course.coursework.scoring import make_key, score
 from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, Task, draw_task
+from qmib.hand_in.answers import Answers
 
 STUDENTS = 300
 COLUMNS = ["training", *CANDIDATES]

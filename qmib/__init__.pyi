@@ -8,6 +8,10 @@ from .data import (
 )
 from .figures import plot_double_ranking as plot_double_ranking
 from .files.reading import read_table as read_table
+from .hand_in.checking import (
+    check_answers as check_answers,
+    save_answers as save_answers,
+)
 from .inference.conditional import lasso_inference as lasso_inference
 from .inference.covariance import covariance_test as covariance_test
 from .inference.double_ranking import double_ranking as double_ranking

@@ -1,7 +1,10 @@
 """The ``qmib`` command. It parses arguments, and leaves the work to the package."""
 
 import argparse
+import os
+import runpy
 import sys
+import sysconfig
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -95,6 +98,29 @@ def run_notebook(options: argparse.Namespace) -> str:
     return f"Wrote {options.file}. Open it in JupyterLab."
 
 
+def run_check(options: argparse.Namespace) -> str:
+    from qmib.hand_in.checking import check_answers
+
+    return check_answers(options.file)
+
+
+def run_lab(options: argparse.Namespace) -> str:
+    """Start JupyterLab so that its terminals find this environment's commands."""
+    if not find_spec("jupyterlab"):
+        raise InputError("JupyterLab is not installed. Install it with pip.")
+    os.environ["PATH"] = os.pathsep.join(
+        [sysconfig.get_path("scripts"), *os.get_exec_path()]
+    )
+    sys.argv = ["jupyterlab", *options.arguments]
+    if os.name == "posix":  # or it may start a login shell, which sets its own PATH
+        shell = os.environ.get("SHELL") or "sh"
+        sys.argv.append(
+            f"--ServerApp.terminado_settings={ {'shell_command': [shell]} }"
+        )
+    runpy.run_module("jupyterlab", run_name="__main__")
+    return ""
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="qmib")
     parser.add_argument("--version", action="version", version=f"qmib {__version__}")
@@ -105,6 +131,17 @@ def main(arguments: list[str] | None = None) -> None:
     )
     notebook.add_argument("file", type=Path, nargs="?", default=Path("my-data.ipynb"))
     notebook.set_defaults(run=run_notebook)
+    lab = commands.add_parser("lab", help="open JupyterLab, with qmib in its terminal")
+    lab.add_argument(
+        "arguments",
+        nargs="*",
+        metavar="FOLDER",
+        help="JupyterLab's own options go after --",
+    )
+    lab.set_defaults(run=run_lab)
+    check = commands.add_parser("check", help="say how your coursework will be read")
+    check.add_argument("file", type=Path, metavar="SHEET", help="CSV or Excel")
+    check.set_defaults(run=run_check)
     if find_spec("qmib.course"):  # the students' download has no instructor's tools
         from qmib.course.commands import add_commands
 

@@ -13,11 +13,13 @@ from IPython.display import display
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-# Without autocomplete="off", Back would restore the handle but not the frame.
+from plotstyle import wide_svg
+
+# After Back, a browser may restore the handle or reset it, so the frame follows it.
 CONTROL = """\
 <div class="slider-control" data-slider="{key}">
 <label hidden>{name} <input type="range" max="{last}" value="{start}"
-  autocomplete="off" data-lm-suppress-shortcuts="true"></label>
+  data-lm-suppress-shortcuts="true"></label>
 <p>{readings}</p></div>
 <script>
 for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
@@ -29,6 +31,7 @@ for (const input of document.querySelectorAll('[data-slider="{key}"] input')) {{
   }};
   input.onkeydown = event => event.stopPropagation();  // or Jupyter takes the arrows
   input.oninput();
+  addEventListener("pageshow", () => setTimeout(input.oninput));
   input.parentElement.hidden = false;
 }}
 </script>"""
@@ -70,13 +73,14 @@ class Slider:
             return f'data-frame="{number}"{hidden}'
 
         figures: list[Any] = list(dict.fromkeys(ax.figure for ax in self.axes))
-        drawings = [_render(figure, "svg").decode() for figure in figures]
+        drawings = list(map(_drawings, figures))
         summaries = [repr(figure) for figure in figures]  # while every frame is there
         for artist in set().union(*self.frames) - self.frames[start]:
             artist.remove()
         for figure, drawing, summary in zip(figures, drawings, summaries, strict=True):
-            svg = drawing[drawing.index("<svg") :]
-            svg = re.sub(r'id="frame-(\d+)"', lambda found: mark(int(found[1])), svg)
+            svg = re.sub(
+                r'id="frame-(\d+)"', lambda found: mark(int(found[1])), drawing
+            )
             html = f'<div class="slider-panel" data-slider="{key}">{svg}</div>'
             panel = {
                 "text/html": html,
@@ -103,6 +107,16 @@ class Slider:
 
     def _artists(self) -> set[Artist]:
         return {artist for ax in self.axes for artist in ax.get_children()}
+
+
+def _drawings(figure: Any) -> str:
+    """Return the figure as SVG. A site's style sheet may show the wide one instead."""
+    wide, narrow = wide_svg(figure), _render(figure, "svg").decode()
+    narrow = narrow[narrow.index("<svg") :]
+    if wide is None:
+        return narrow
+    wide = wide[wide.index("<svg") + len("<svg") :]
+    return f'{narrow}<svg class="wide" style="display:none"{wide}'
 
 
 def _literal(found: re.Match[str]) -> str:

@@ -18,13 +18,14 @@ You need Python 3.11 to 3.14. In this folder, run:
 
     python3 -m venv .venv
     .venv/bin/python -m pip install -r requirements.txt
-    .venv/bin/python -m jupyterlab notebooks
+    .venv/bin/qmib lab notebooks
 
-On Windows, write `py` for `python3` and `.venv\\Scripts\\python` for
-`.venv/bin/python`.
+On Windows, write `py` for `python3` and `.venv\\Scripts\\` for `.venv/bin/`.
+Next time, only the last line is needed.
 
 Each notebook runs by itself. The `qmib` folder holds the routines that they share.
-For a table of your own, open `my-data.ipynb`, or run `.venv/bin/qmib report --help`.
+For a table of your own, open `my-data.ipynb`. Commands such as `qmib report --help` go
+in JupyterLab's terminal, under File > New > Terminal.
 """
 PYPROJECT = """\
 [build-system]

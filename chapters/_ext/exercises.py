@@ -30,7 +30,7 @@ class Ask(nodes.General, nodes.Element):
 
 
 class Exercise(SphinxDirective):
-    """A numbered exercise. The argument is its title, and ``ask`` a question to check."""
+    """A numbered exercise, given its title. ``ask`` is a question to check."""
 
     required_arguments = 1
     final_argument_whitespace = True

@@ -46,7 +46,8 @@ def read_entries(app: Sphinx, doctree: nodes.document) -> None:
             app.env.note_dependency(app.env.doc2path(PAGE))
         return
     found = vars(app.env)["glossary"] = []
-    for term, text in doctree.findall(nodes.definition_list_item):  # type: ignore[misc]
+    for term in doctree.findall(nodes.term):
+        text = term.parent[-1]
         names = tuple(re.split(r" \(|, ", term.astext().removesuffix(")")))
         term["ids"].append(f"term-{nodes.make_id(names[0])}")
         definition = " ".join(text.astext().split()).split(" See ")[0]

@@ -22,11 +22,11 @@ IN_KERNEL = Path(__file__).with_name("in_kernel")
 # SVG is for the site, PDF for LaTeX and PNG for the notebooks. Printed text is held
 # until its cell ends: MyST-NB's own merging repeats lines in the saved notebook.
 KERNEL_CONFIG = """\
-c.InlineBackend.figure_formats = {"svg", "pdf", "png"}
+c.InlineBackend.figure_formats = {"pdf", "png"}
 c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
 c.HistoryManager.enabled = False
 c.IPKernelApp.exec_lines = ["__import__('sys').stdout.flush_interval = 3600"]
-c.IPKernelApp.extensions = ["figure_summary"]
+c.IPKernelApp.extensions = ["figure_summary", "wide_drawings"]
 c.IPKernelApp.reraise_ipython_extension_failures = True
 c.IPKernelApp.log_level = "ERROR"  # or each kernel warns that its local port is plain
 """

@@ -173,7 +173,7 @@ def _code_cell(cell: NotebookNode, shown: bool, in_solution: bool) -> NotebookNo
         # Jupyter shows no SVG or script from a notebook that it has not run.
         for still in ("image/png", "text/markdown"):
             if still in data:
-                output.data = {still: data[still]}
+                output.data, output.metadata = {still: data[still]}, {}
         if "execution_count" in output:
             output.execution_count = None
     source = (QUIET if in_solution else "") + cell.source.strip()

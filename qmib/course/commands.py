@@ -61,7 +61,10 @@ def add_commands(commands: Any) -> None:
         "assign",
         run_assign,
         "give each student an assignment with data of their own",
-        roster=("ROSTER", "the class list, as CSV or Excel, with a column called id"),
+        roster=(
+            "ROSTER",
+            "the class list: your course site's, or one with a column id",
+        ),
         folder=("DIR", "the class's folder; run again to add students who join late"),
     )
     assign.add_argument("--id-column", metavar="NAME", help="if it is not called id")

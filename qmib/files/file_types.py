@@ -3,6 +3,7 @@
 import codecs
 import csv
 import datetime
+import difflib
 import io
 import os
 import re
@@ -37,11 +38,19 @@ def check_file(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must name a file, and not be a {type(path).__name__}.")
     file = Path(os.path.expanduser(path))
+    known = (*TEXT_FILES, *WORKBOOKS, *LABELLED)
     if not file.is_file():
+        beside = {
+            f.name.lower(): f
+            for f in file.parent.glob("*")
+            if f.suffix.lower() in known
+        }
+        near = difflib.get_close_matches(file.name.lower(), beside, 1, cutoff=0.5)
+        guess = "".join(f" Did you mean {str(beside[name])!r}?" for name in near)
         raise NoSuchFile(
             f"There is no file at {file.absolute()}. Check the name and the folder."
+            + guess
         )
-    known = (*TEXT_FILES, *WORKBOOKS, *LABELLED)
     if file.suffix.lower() not in known:
         raise InputError(
             f"Cannot read {file.name}: its name must end in one of "

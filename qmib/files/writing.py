@@ -8,9 +8,11 @@ import pandas as pd
 
 from qmib.messages.errors import readers_files
 
+UNFINISHED = ".qmib-unfinished-"  # starts the name of what a killed run leaves
+
 
 def write_whole(target: Path, content: bytes) -> None:
-    with readers_files(), TemporaryDirectory(dir=target.parent) as staging:
+    with readers_files(), TemporaryDirectory("", UNFINISHED, target.parent) as staging:
         Path(staging, "new").write_bytes(content)
         Path(staging, "new").replace(target)
 

@@ -66,7 +66,8 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     is for independent normal errors with one variance. If the errors are clearly larger
     in the rows with extreme predictors, the table is refused: use
     :func:`benjamini_hochberg`. Use that too, with ``clusters``, if rows depend on each
-    other, which cannot be seen from X and y. The list is empty, or has at least 1/``fdr`` variables.
+    other, which cannot be seen from X and y. The list is empty, or has at least
+    1/``fdr`` variables.
 
     Args:
         X: Numeric predictors, with more than twice as many rows as columns.
@@ -101,7 +102,7 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
 def knockoff_copies(X: Predictors, seed: int = 0) -> pd.DataFrame:
     """Return the knockoffs that :func:`knockoffs` uses, on the standardised scale."""
     check_count("seed", seed, least=0)
-    design = make_design(X, np.arange(len(X)))  # the outcome plays no part
+    design = make_design(X, np.arange(np.shape(X)[0]))  # the outcome plays no part
     index = X.index if isinstance(X, pd.DataFrame) else None
     return pd.DataFrame(_copies(design, seed), index, design.names)
 

@@ -29,8 +29,8 @@ def least_squares(
 
     With ``clusters``, the standard errors come from leaving out one cluster at a time
     (the jackknife), which allows unequal variances and dependence within a cluster.
-    With ``robust``, each row is its own cluster unless others are given, and no error is
-    below the ordinary one: for a rare category, the jackknife's can be near zero.
+    With ``robust``, each row is its own cluster unless others are given, and no error
+    is below the ordinary one: for a rare category, the jackknife's can be near zero.
 
     Returns:
         A table indexed by variable: ``estimate``, ``se``, ``lower``, ``upper`` and

@@ -14,7 +14,7 @@ ROWS_PER_COLUMN = 3  # with fewer, a bootstrap sample is fitted almost exactly
 def multiple_imputation(
     table: pd.DataFrame, copies: int = 5, seed: int = 0
 ) -> list[pd.DataFrame]:
-    """Return copies of a table of numbers, each with its own guesses for what is missing.
+    """Return copies of a table of numbers, each with its own guesses at the missing.
 
     Each incomplete column is regressed on all the others, so include the outcome. A
     guess is a prediction, plus a residual drawn at random. The regression is fitted to

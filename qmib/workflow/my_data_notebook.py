@@ -4,7 +4,6 @@ The report is the output of the settings cell itself. So it is cleared whenever 
 cell runs, even into a syntax error, and any message appears just below the settings.
 """
 
-import difflib
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 from IPython.display import display
 
 from plotstyle import Prose
-from qmib.data import fixture_path
 from qmib.documents.as_notebook import as_notebook
 from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError
@@ -21,7 +19,8 @@ from qmib.workflow.defaults import DEFAULTS
 from qmib.workflow.file_to_report import report_from
 from qmib.workflow.repeat_command import command
 from qmib.workflow.report.report import Report
-from qmib.workflow.settings import SECTIONS, SETTINGS
+from qmib.workflow.settings import SECTIONS
+from qmib.workflow.settings_cell import read_settings, where_to_change
 
 INTRODUCTION = """\
 # A report on your own table
@@ -75,9 +74,11 @@ class ReportCommands(Magics):
                 Prose("The settings have run again. Run this cell to save.")
             )
         try:
-            variables["report"] = report_from(_settings(cell))
+            variables["report"] = report_from(read_settings(cell))
         except InputError as error:
-            raise UsageError(error) from None  # which shows no traceback
+            raise UsageError(
+                f"{error}{where_to_change(str(error), cell)}"
+            ) from None  # no traceback
         display(variables["report"])
 
     @line_magic
@@ -94,25 +95,6 @@ class ReportCommands(Magics):
             raise UsageError(error) from None
         receipt = Prose(f"Saved {name}, as from: {command(report.analysis, name)}")
         self.receipt = display(receipt, display_id=True)
-
-
-def _settings(cell: str) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    try:
-        exec(cell, {"EXAMPLE": fixture_path()}, found)
-    except SyntaxError as error:
-        raise InputError(
-            f"This setting cannot be read: {(error.text or '').split('#')[0].strip()}\n"
-            "Check its quotation marks and brackets, and write / between folders."
-        ) from None
-    except NameError as error:
-        raise InputError(f'Put quotation marks around "{error.name}".') from None
-    known = ["FILE", *(name.upper() for name in SETTINGS)]
-    for name in found:
-        if name not in known:
-            near = difflib.get_close_matches(name.upper(), known, 1, cutoff=0)
-            raise InputError(f"There is no setting {name}. Did you mean {near[0]}?")
-    return found
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -18,7 +18,19 @@ from scripts.slides.section import MARKDOWN, slide, slides
 
 SOURCES, LOOK = ROOT / "slides", Path(__file__).with_name("look")
 REVEAL = "LICENSE", "dist/reveal.css", "dist/reveal.js", "plugin/notes/notes.js"
-KEYS = "The arrows move, F fills the screen, and Esc shows every slide."
+KEYS = {
+    "→ or Space": "Go on",
+    "←": "Go back",
+    "↑ and ↓": "Move the slide's slider",
+    "F": "Fill the screen",
+    "Esc": "Show every slide",
+    "S": "Open the speaker's notes",
+    "?": "Show these keys",
+}
+HINT = "Press ? for the keys."
+PRINTING = (
+    "To print a deck or its handout, use the browser's Print. Each slide gets a page."
+)
 
 
 def write_decks(build: Path, target: Path, for_students: bool) -> int:
@@ -50,10 +62,16 @@ def write_decks(build: Path, target: Path, for_students: bool) -> int:
 
         return re.sub(r'src="([^"]*_images/[^"]*)"', bring, html)
 
+    shown = {key: use for key, use in KEYS.items() if key != "S" or not for_students}
+    rows = "".join(
+        f"<tr><th>{key}</th><td>{use}</td></tr>" for key, use in shown.items()
+    )
+    keys = f"<table>{rows}</table>"
+
     def write(name: str, template: str, title: str, body: str) -> None:
         html = Template((LOOK / template).read_text("utf-8"))
         (target / name).write_text(
-            html.substitute(title=escape(title), body=body), "utf-8"
+            html.substitute(title=escape(title), body=body, keys=keys), "utf-8"
         )
 
     plans = BeautifulSoup(
@@ -68,8 +86,10 @@ def write_decks(build: Path, target: Path, for_students: bool) -> int:
         opening = (
             f"<p>Meeting {number} · Sections {', '.join(a.text for a in links)}</p>"
         )
-        notes = "" if for_students else f"{meeting.find_all_next('ul')[0].text} {KEYS}"
-        body = slide("divider title", meeting.decode_contents(), opening, escape(notes))
+        notes = "" if for_students else meeting.find_all_next("ul")[0].text
+        body = slide(
+            "divider title", meeting.decode_contents(), opening, escape(notes), HINT
+        )
         body += "".join(section(str(link["href"])) for link in links)
         name = f"{'-'.join(re.findall(r'[a-z0-9]+', plan.text.lower()))}-{number}.html"
         write(name, "deck.html", meeting.text, body)
@@ -78,13 +98,9 @@ def write_decks(build: Path, target: Path, for_students: bool) -> int:
         title = f"{number}. {meeting.text}"
         meeting.clear()
         meeting.append(plans.new_tag("a", href=name, string=title))
-    keys = KEYS + ("" if for_students else " S opens the speaker's notes.")
-    write(
-        "index.html",
-        "index.html",
-        plans("h1")[0].text,
-        f"{plans}<footer>{keys}</footer>",
-    )
+        handout = {"href": f"{name}?print-pdf", "class": "handout"}
+        meeting.append(plans.new_tag("a", attrs=handout, string="Handout"))
+    write("index.html", "index.html", plans("h1")[0].text, f"{plans}<p>{PRINTING}</p>")
     return len(plans("h3"))
 
 

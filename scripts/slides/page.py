@@ -17,7 +17,9 @@ class Page:
         self.file = build / "html" / f"{paths[0]}.html"
         soup = BeautifulSoup(self.file.read_bytes(), "html.parser")
         self.article = soup("article")[0]
-        for unwanted in self.article.select("details.solution, .headerlink"):
+        for unwanted in self.article.select(
+            "details.solution, .headerlink, source, .wide"
+        ):
             unwanted.decompose()
         for link in self.article("a"):
             link.unwrap()

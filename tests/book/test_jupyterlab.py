@@ -36,12 +36,13 @@ def lab(site, tmp_path, request):
         "IPYTHONDIR",
     )
     env = os.environ | dict.fromkeys(homes, str(tmp_path / "home"))
+    env["PATH"] = os.defpath  # the environment has not been activated
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     options += ["--LabApp.expose_app_in_browser=True", "--LabApp.news_url="]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     options += ["--LabApp.extension_manager=readonly"]
     with subprocess.Popen(
-        [BIN / "jupyter-lab", *options], cwd=tmp_path, env=env
+        [BIN / "qmib", "lab", "--", *options], cwd=tmp_path, env=env
     ) as server:
         try:
             deadline = time.monotonic() + PATIENCE / 1000
@@ -93,6 +94,8 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
 
     type_and_run('FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'GRUOP = ["n0"]')
     shows(settings, "Did you mean GROUP?")
+    type_and_run('TIME = "n0"', 'FILE = "t.csv"', "TIME = None")
+    shows(settings, "TIME is set on 2 lines")
     type_and_run('FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'EFFECT_OF = ["n0"]')
     shows(settings, "How much does n0 matter for y $a$ <b>?")
     saving.locator(".cm-content").click()
@@ -111,6 +114,24 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
         ".qmib :is(h1, h2, p, li, th, td, pre, strong)"
     ).evaluate_all(CONTRASTS)
     assert len(contrasts) > 50 and min(contrasts) > 128
+
+    # The command that the notebook printed works in JupyterLab's own terminal.
+    printed = (
+        saving.locator(".jp-OutputArea").inner_text().split("as from: ")[1].strip()
+    )
+    (tmp_path / "report.html").unlink()
+    lab.evaluate("jupyterapp.commands.execute('terminal:create-new').then(() => {})")
+    session = "jupyterapp.shell.currentWidget?.content?.session"
+    lab.wait_for_function(
+        f"{session}?.connectionStatus == 'connected'", timeout=PATIENCE
+    )
+    lab.evaluate(
+        f"line => {session}.send({{type: 'stdin', content: [line]}})", f"{printed}\r"
+    )
+    deadline = time.monotonic() + PATIENCE / 1000
+    while not (tmp_path / "report.html").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
 
 
 @pytest.mark.parametrize("lab", ["04-lasso.ipynb"], indirect=True)

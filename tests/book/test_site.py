@@ -51,9 +51,10 @@ def zipped_size(path):
 
 def label_size(site, picture):
     """Return the height, in pixels, at which the figure shows a 10-point label."""
-    source = picture.get_attribute("src")
+    source = picture.evaluate("image => image.currentSrc")
     file = source and site / "_images" / source.rsplit("/")[-1]
-    svg = file.read_text("utf-8") if file else picture.inner_html()
+    drawing = picture.locator("> svg:visible")
+    svg = file.read_text("utf-8") if file else drawing.evaluate("s => s.outerHTML")
     points = float(re.search(r'viewBox="0 0 ([\d.]+)', svg)[1])
     return 10 * picture.bounding_box()["width"] / points
 
@@ -80,7 +81,7 @@ def test_page(site, visit, name, viewport, scheme):
     for picture in page.locator(PICTURES).all():
         alt = picture.get_attribute("alt") or picture.get_attribute("aria-label")
         assert len(alt.split()) > 5
-        assert label_size(site, picture) >= 11
+        assert 11 <= label_size(site, picture) <= 16
     assert page.evaluate(HIDDEN_COLUMNS) == page.evaluate(CUT_EQUATIONS) == []
     folds = page.locator(FOLDS).all_inner_texts()
     assert (
@@ -103,6 +104,25 @@ def test_page(site, visit, name, viewport, scheme):
 @pytest.mark.parametrize("selector", [PICTURES, MATHS, TABLES, EQUATIONS, FOLDS])
 def test_the_selectors_find_what_test_page_checks(visit, selector):
     expect(visit(LASSO).locator(selector).first).to_be_attached()
+
+
+def test_a_single_figure_fills_the_column_on_a_laptop(visit):
+    page = visit("chapters/regularisation/first-spurious.html")
+    for figure in ("#fig-first-spurious img", "#fig-spread svg:visible"):
+        box = page.locator(figure).bounding_box()
+        assert box["width"] > 650 and box["width"] > 1.4 * box["height"]
+
+
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_back_to_top_covers_no_text(visit, viewport):
+    page = visit(LASSO, viewport)
+    page.evaluate("document.getElementById('pst-back-to-top').style.display = 'block'")
+    button, text = (
+        page.locator(s).bounding_box() for s in ("#pst-back-to-top", "article")
+    )
+    assert (
+        button["x"] > text["x"] + text["width"] if viewport is DESKTOP else not button
+    )
 
 
 def test_the_contents_open_on_a_phone(visit):

@@ -2,15 +2,17 @@
 
 import re
 import shutil
+from io import BytesIO
 
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 from scripts.outputs import ROOT, all_pages, transcript
 from scripts.slides.__main__ import write_decks
 from scripts.slides.page import Page
-from tests.book.conftest import wait_until_drawn
+from tests.book.conftest import FIREFOX, wait_until_drawn
 
 # What spills out of its slide, or lies over the heading or the footer.
 SPILT = """async () => {
@@ -72,7 +74,8 @@ def test_every_slide_fits(show):
 
 def test_every_section_is_taught_in_few_words_and_with_notes(decks):
     links = [link["href"] for link in parsed(decks / "index.html")("a")]
-    assert sorted(links) == sorted(file.name for file in decks.glob("*-meetings-*"))
+    names = [file.name for file in decks.glob("*-meetings-*")]
+    assert sorted(links) == sorted([*names, *(f"{name}?print-pdf" for name in names)])
     slides = [s for file in decks.glob("six-*") for s in parsed(file)("section")]
     sections = [page for page in all_pages() if "/regularisation/" in page]
     assert sum(s["class"] == ["divider"] for s in slides) == len(sections)
@@ -83,16 +86,83 @@ def test_every_section_is_taught_in_few_words_and_with_notes(decks):
             assert len(words.text.split()) <= 45, slide.h2.text
 
 
-def test_a_slider_moves_and_a_clicker_moves_on(show):
+@pytest.mark.parametrize("in_focus", [False, True])
+def test_every_key_works_on_a_slide_with_a_slider(show, in_focus):
     page = show("six-meetings-2.html#/4")
-    slide = page.locator("section.present")
-    before = slide.locator(".slider-panel").first.screenshot()
-    slide.get_by_role("slider").press("ArrowRight")
+    slide = page.locator(".slides > section").nth(4)
+    slider = slide.locator("input")
+
+    def press(key):
+        page.evaluate("Reveal.slide(4)")
+        if in_focus:
+            slider.focus()
+        page.keyboard.press(key)
+
+    start, before = (
+        int(slider.input_value()),
+        slide.locator(".slider-panel").first.screenshot(),
+    )
+    for key, moved in (("ArrowUp", 1), ("ArrowDown", 0), ("ArrowDown", -1)):
+        press(key)
+        expect(slider).to_have_value(str(start + moved))
     assert slide.locator(".slider-panel").first.screenshot() != before
-    assert page.evaluate("Reveal.getIndices().h") == 4
-    page.keyboard.press("PageDown")
-    page.keyboard.press("ArrowRight")
-    page.wait_for_function("Reveal.getIndices().h === 6")
+    for key, place in (
+        ("ArrowRight", 5),
+        ("Space", 5),
+        ("PageDown", 5),
+        ("ArrowLeft", 3),
+    ):
+        press(key)
+        assert page.evaluate("Reveal.getIndices().h") == place
+    expect(slider).to_have_value(str(start - 1))
+    press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Move the slide's slider")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    press("Escape")
+    assert page.evaluate("Reveal.isOverview()")
+    page.keyboard.press("Escape")
+    press("f")
+    page.wait_for_function("document.fullscreenElement")
+    with page.expect_popup() as opened:
+        press("s")
+    opened.value.close()
+
+
+def test_a_slider_moves_on_both_screens(show):
+    page = show("six-meetings-2.html#/4")
+    page.keyboard.press("ArrowUp")
+    with page.expect_popup() as opened:
+        page.keyboard.press("s")
+    theirs = page.locator("section.present .slider-control")
+    mine = opened.value.frame_locator("#current-slide iframe").locator(
+        "section.present input"
+    )
+    expect(mine).to_have_value(theirs.locator("input").input_value())
+    mine.fill("0")
+    expect(theirs.locator("p span:visible")).to_contain_text("t = 0.2")
+    page.keyboard.press("ArrowUp")
+    expect(mine).to_have_value("1")
+    opened.value.close()
+
+
+@pytest.mark.skipif(FIREFOX, reason="Playwright cannot print from it")
+@pytest.mark.parametrize("ending", ["", "?print-pdf"])
+def test_a_print_has_one_whole_slide_to_a_page(show, ending):
+    page = show(f"six-meetings-2.html{ending}")
+    page.wait_for_selector(".pdf-page" if ending else "mjx-container", state="attached")
+    count = page.locator(".sheet").count()
+    cells = page.locator(
+        "table.dataframe tr:last-child td:last-child"
+    ).all_text_contents()
+    sheets = PdfReader(BytesIO(page.pdf(prefer_css_page_size=True))).pages
+    text = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+    assert len(sheets) == count and "Collect" not in text
+    assert cells and all("".join(cell.split()) in text for cell in cells)
+    fonts = sheets[2]["/Resources"]["/Font"].values()
+    assert "MathJax" in str(
+        [font.get_object().get("/FontDescriptor", font).get_object() for font in fonts]
+    )
 
 
 def test_the_speaker_sees_the_notes_and_the_class_does_not(show):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import sys
 from pathlib import Path, PurePosixPath
@@ -101,7 +102,11 @@ def test_a_handout_runs_and_gives_nothing_away(folder):
                 for name in archive.namelist()
                 if name not in ("data.csv", "new.csv")
             )
-        lines = (line for line in text.split("\n") if '"subtitle"' not in line)
+        lines = (
+            line
+            for line in text.split("\n")
+            if not re.search('"subtitle"|^table,', line)
+        )
         return (
             "".join(lines).replace(own.code, "").replace(f"-{file_name(student)}", "")
         )
@@ -124,7 +129,7 @@ def test_another_folder_has_other_worlds(folder):
 
 def test_a_second_run_only_adds(folder, capsys):
     before = contents(folder.root)
-    del before[folder.register]
+    del before[folder.register], before[folder.site_file]
     folder.handout("007").unlink()
     Path("list.csv").write_text("id\n008\n../x")
     qmib("assign", "list.csv", "class")

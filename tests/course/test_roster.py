@@ -12,7 +12,8 @@ CLASS = {"007": "Zoë, A", "0120": "B"}
 
 def read(tmp_path, text, encoding="utf-8", column=None):
     (tmp_path / "list.csv").write_bytes(text.encode(encoding))
-    return read_roster(tmp_path / "list.csv", column)
+    roster = read_roster(tmp_path / "list.csv", column)
+    return roster.names, roster.notes
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -71,7 +72,7 @@ def test_workbooks_keep_the_zeros_that_they_show(tmp_path):
         sheet.append(row)
     sheet["A4"].number_format = "0000"
     book.save(tmp_path / "list.xlsx")
-    assert read_roster(tmp_path / "list.xlsx", None)[0] == CLASS
+    assert read_roster(tmp_path / "list.xlsx", None).names == CLASS
 
     old = xlwt.Workbook()
     sheet = old.add_sheet("class")
@@ -79,7 +80,7 @@ def test_workbooks_keep_the_zeros_that_they_show(tmp_path):
         for column, cell in enumerate(cells):
             sheet.write(row, column, cell)
     old.save(tmp_path / "list.xls")
-    assert read_roster(tmp_path / "list.xls", None)[0] == CLASS
+    assert read_roster(tmp_path / "list.xls", None).names == CLASS
 
 
 @pytest.mark.parametrize(

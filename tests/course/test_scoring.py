@@ -9,8 +9,8 @@ import statsmodels.api as sm
 
 from benchmarks.coursework import simulate
 from qmib.course.coursework import scoring, task
-from qmib.course.coursework.answers import Answers
 from qmib.course.coursework.task import CANDIDATES, draw_task
+from qmib.hand_in.answers import Answers
 
 KEY = scoring.Key(
     true_mean=[1, 3],

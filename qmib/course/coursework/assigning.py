@@ -1,6 +1,7 @@
 """Give a world to each student who has none."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,26 +11,68 @@ from tqdm import tqdm
 
 from qmib.course.coursework.folder import Folder, Student
 from qmib.course.coursework.pack import as_csv, pack
-from qmib.course.coursework.roster import read_roster
+from qmib.course.coursework.roster import Roster, read_roster
 from qmib.course.coursework.scoring import Key, make_key
+from qmib.course.coursework.sites import Row, is_anonymous, key_of, plain
 from qmib.course.coursework.task import draw_task, signature
 from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError, readers_files
 from qmib.messages.phrases import counted, listed
+
+SHARED = "Email address", "Username", "Identifier"  # no two people have the same
 
 
 @readers_files()
 def assign(roster: Path, root: Path, id_column: str | None = None) -> list[str]:
     """Write whatever handouts and keys are lacking, and return lines for the user."""
     try:
-        names, lines = read_roster(roster, id_column)
+        listing = read_roster(roster, id_column)
     except InputError as error:
         raise InputError(f"In {roster.name}: {error}") from error
-    folder = Folder(root)
-    if not folder.register.exists():
-        folder.start()
-    known, secret = folder.students(), folder.read_secret()
+    root.mkdir(parents=True, exist_ok=True)
+    with (folder := Folder(root)).locked():
+        if not folder.register.exists():
+            folder.start()
+        return listing.notes + _hand_out(folder, _enrol(folder, listing))
+
+
+def _enrol(folder: Folder, roster: Roster) -> dict[str, str]:
+    """Keep the site's rows, and return the list's names by their ids in the class."""
+    known, (site, rows) = folder.students(), folder.site()
+    folder.read_secret()  # so that nothing is written in a damaged folder
+
+    def signs(student: str, row: Row) -> list[tuple[str, str]]:
+        own = [("id", plain(student)), *((h, key_of(row, h)) for h in SHARED)]
+        return [sign for sign in own if sign[1]]
+
+    # Another of the site's lists may show the same people under other ids.
+    owners = {sign: i for i in known for sign in signs(i, rows.get(i, {}))}
+    ids = {
+        each: next((owners[s] for s in signs(each, row) if s in owners), each)
+        for each, row in roster.rows.items()
+    }
+    if twice := [i for i, count in Counter(ids.values()).items() if count > 1]:
+        raise InputError(f"Several rows of the list could each be {listed(twice)}.")
+    names = {ids[each]: name for each, name in roster.names.items()}
     _refuse_lookalikes(names, known)
+    if known and any(is_anonymous(roster.rows[e]) for e in ids if ids[e] not in known):
+        raise InputError(
+            "This worksheet hides who its participants are, so they cannot be matched "
+            "with the class. Reveal their identities, and export it again."
+        )
+    for each, row in roster.rows.items():
+        rows[ids[each]] = rows.get(ids[each], {}) | row
+    folder.save_site(roster.site or site, rows)
+    return names
+
+
+def _hand_out(folder: Folder, names: dict[str, str]) -> list[str]:
+    known, secret, root, lines = (
+        folder.students(),
+        folder.read_secret(),
+        folder.root,
+        [],
+    )
     for each in known.keys() & names.keys():
         known[each] = replace(known[each], name=names[each] or known[each].name)
     everyone = {each: student.name for each, student in known.items()} | names

@@ -8,16 +8,26 @@ from matplotlib.axes import Axes
 
 from plotstyle import CL, label
 from qmib.course.coursework import scoring
-from qmib.course.coursework.answers import Answers
 from qmib.course.coursework.folder import Student
 from qmib.course.coursework.pack import addressed
 from qmib.course.coursework.scoring import Key
 from qmib.documents import as_html
 from qmib.documents.parts import Part, Table, Text
 from qmib.documents.pictures import Lettering, Picture, set_height
+from qmib.hand_in.answers import Answers
 from qmib.messages.phrases import counted, joined, number
 
 Work = tuple[Key, Answers]
+# A result's notes may name other people's files, so only the instructor sees those.
+WHY_NO_MARK = {
+    "missing": "Nothing came back from you.",
+    "doubled": "Two of your sheets differ. Tell your instructor which one counts.",
+    "misnamed": "No sheet came back with both your name and your own handout code. "
+    "Hand in the sheet from your own handout.",
+    "malformed": "No sheet that could be read came back. To see why, type qmib check "
+    "and your file's name in JupyterLab's terminal.",
+    "no key": "Your instructor must restore a file before your work can be marked.",
+}
 
 
 @dataclass(frozen=True)
@@ -34,11 +44,10 @@ class Result:
 def feedback(result: Result, weights: Mapping[str, float]) -> bytes:
     parts: list[Part] = [Text("title", "Does training sell? Your feedback")]
     parts.append(Text("subtitle", addressed(result.student)))
-    notes = [Text("answer", note) for note in result.notes]
     if not result.work:
         later = "The truth about your shops will be here once your answers are marked."
-        opening = Text("answer", "You have no mark yet.")
-        return as_html.page([*parts, opening, *notes, Text("paragraph", later)])
+        opening = Text("answer", f"You have no mark yet. {WHY_NO_MARK[result.status]}")
+        return as_html.page([*parts, opening, Text("paragraph", later)])
 
     whole = sum(weights.values())
     rows = [
@@ -51,7 +60,8 @@ def feedback(result: Result, weights: Mapping[str, float]) -> bytes:
     parts += [
         Text("answer", f"Your answers earned {result.marks['mark']:.1f} out of 100.")
     ]
-    parts += [*notes, Table(caption, [["Question", "Weight", "Mark"], *rows])]
+    parts += [Text("answer", fault) for fault in result.work[1].faults]
+    parts += [Table(caption, [["Question", "Weight", "Mark"], *rows])]
     for section in (_prediction, _shortlist, _interval):
         parts += section(*result.work)
     return as_html.page(parts)

@@ -4,14 +4,19 @@ import hashlib
 import json
 import re
 import secrets
+import shutil
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from qmib.course.coursework.scoring import PARTS, Key
-from qmib.files.writing import write_whole
+from qmib.course.coursework.sites import BY_NAME, Row, Site
+from qmib.files.writing import UNFINISHED, write_whole
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import joined
 
@@ -57,6 +62,24 @@ class Folder:
     def marked(self) -> Path:
         return self.root / "private" / "marked.json"
 
+    @property
+    def site_file(self) -> Path:
+        return self.root / "private" / "site.json"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out. The system frees the lock of a run that is killed."""
+        try:
+            with FileLock(self.root / ".lock", timeout=0):
+                for unfinished in list(self.root.rglob(f"{UNFINISHED}*")):
+                    shutil.rmtree(unfinished)
+                yield
+        except Timeout:
+            raise InputError(
+                f"Another qmib command is at work in {self.root}. Run this one again "
+                "when it has finished."
+            ) from None
+
     def handout(self, student: str) -> Path:
         return self.root / "handouts" / f"{file_name(student)}.zip"
 
@@ -71,13 +94,17 @@ class Folder:
                 f"{self.root} holds {joined(taken)}, but no private/class.json. Put "
                 "that back, or choose a new folder."
             )
-        self.secret.parent.mkdir(mode=0o700, parents=True)
-        (self.secret.parent / ".gitignore").write_bytes(b"*\n")
-        self.secret.write_text(secrets.token_hex(32) + "\n", encoding="ascii")
-        self.save_students([])
         for source in FOR_INSTRUCTOR.iterdir():
             if not (self.root / source.name).exists():
                 write_whole(self.root / source.name, source.read_bytes())
+        # Made aside and then moved, so that it is never seen half made.
+        new = Folder(self.root / f"{UNFINISHED}class")
+        new.secret.parent.mkdir(mode=0o700, parents=True)
+        (new.secret.parent / ".gitignore").write_bytes(b"*\n")
+        new.secret.write_text(secrets.token_hex(32) + "\n", encoding="ascii")
+        new.save_students([])
+        new.secret.parent.rename(self.secret.parent)
+        new.root.rmdir()
 
     def read_secret(self) -> bytes:
         secret = self.secret.read_bytes().strip() if self.secret.exists() else b""
@@ -85,14 +112,26 @@ class Folder:
             raise InputError(f"{self.secret} is missing or damaged. Restore your copy.")
         return secret
 
-    def students(self) -> dict[str, Student]:
+    def check_is_class(self) -> None:
         if not self.register.exists():
             raise InputError(f"{self.root} is not a folder that 'qmib assign' wrote.")
+
+    def students(self) -> dict[str, Student]:
+        self.check_is_class()
         stored = _load(self.register, "students")
         return {entry["id"]: Student(**entry) for entry in stored}
 
     def save_students(self, students: Iterable[Student]) -> None:
         _save(self.register, {"students": [asdict(each) for each in students]})
+
+    def site(self) -> tuple[Site | None, dict[str, Row]]:
+        """Return the course site, if a list has shown one, and each student's row."""
+        if not self.site_file.exists():
+            return None, {}
+        return BY_NAME.get(_load(self.site_file, "site")), _load(self.site_file, "rows")
+
+    def save_site(self, site: Site | None, rows: dict[str, Row]) -> None:
+        _save(self.site_file, {"site": site and site.name, "rows": rows})
 
     def key(self, student: str) -> Key:
         return Key(**_load(self.key_file(student), "key"))

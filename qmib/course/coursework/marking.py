@@ -11,8 +11,10 @@ from tqdm import tqdm
 
 from qmib.course.coursework.feedback import Result, feedback
 from qmib.course.coursework.folder import Folder, Student, file_name
+from qmib.course.coursework.gradebook import gradebook
 from qmib.course.coursework.returns import Return, collect
 from qmib.course.coursework.scoring import PARTS, score, total
+from qmib.course.coursework.senders import Senders
 from qmib.course.coursework.summary import summary
 from qmib.files.writing import inert_csv, write_whole
 from qmib.messages.errors import InputError, readers_files
@@ -23,8 +25,16 @@ from qmib.messages.phrases import joined, listed
 def mark(root: Path, returned: Path) -> list[str]:
     """Mark the class in ``root``, and return lines for the user."""
     folder = Folder(root)
-    students, weights = folder.students(), folder.weights()
-    returns, strays = collect(returned, students)
+    folder.check_is_class()  # before a lock is left in some other folder
+    with folder.locked():
+        return _mark(folder, returned)
+
+
+def _mark(folder: Folder, returned: Path) -> list[str]:
+    root, students, weights = folder.root, folder.students(), folder.weights()
+    site, rows = folder.site()
+    senders = Senders(students.values(), site, rows)
+    returns, strays = collect(returned, students, senders)
     before = folder.first_marked()
     results = [_result(folder, students[i], returns[i], weights) for i in students]
     lost = [r.student.id for r in results if r.student.id in before and not r.marks]
@@ -38,7 +48,10 @@ def mark(root: Path, returned: Path) -> list[str]:
     ):
         write_whole(root / "feedback" / f"{file_name(result.student.id)}.html", page)
     write_whole(root / "summary.html", summary(results))
-    kept = _replace_marks(root / "marks.csv", _gradebook(results))
+    for_site, left_out = gradebook(results, site, rows)
+    files = {"marks.csv": _marks(results), "gradebook.csv": for_site}
+    copies = (_replace_marks(root / name, content) for name, content in files.items())
+    kept = [str(copy) for copy in copies if copy]
 
     lines = [
         f"{r.student.id} ({r.status}): {' '.join(r.notes)}" for r in results if r.notes
@@ -51,9 +64,10 @@ def mark(root: Path, returned: Path) -> list[str]:
     return [
         *lines,
         *strays,
+        *left_out,
         f"{joined(f'{number} {status}' for status, number in statuses)}.",
-        f"Wrote marks.csv, summary.html and the feedback pages in {root}.",
-        *([f"The earlier marks are in {kept}."] if kept else []),
+        f"Wrote marks.csv, gradebook.csv, summary.html and the feedback in {root}.",
+        *([f"The earlier marks are in {joined(kept)}."] if kept else []),
     ]
 
 
@@ -86,7 +100,7 @@ def _note_changes(results: list[Result], first: dict[str, str]) -> dict[str, str
     return first
 
 
-def _gradebook(results: list[Result]) -> bytes:
+def _marks(results: list[Result]) -> bytes:
     rows = [
         {"id": result.student.id, "name": result.student.name}
         | {part: round(mark, 1) for part, mark in result.marks.items()}
@@ -101,7 +115,7 @@ def _replace_marks(file: Path, content: bytes) -> Path | None:
     """Keep a copy of marks that differ, as the instructor may have typed in them."""
     copy = None
     if file.exists() and (old := file.read_bytes()) != content:
-        copies = (file.with_name(f"marks-earlier-{n}.csv") for n in count(1))
+        copies = (file.with_name(f"{file.stem}-earlier-{n}.csv") for n in count(1))
         write_whole(copy := next(c for c in copies if not c.exists()), old)
     write_whole(file, content)
     return copy

@@ -6,15 +6,14 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pandas as pd
 
-from qmib.course.coursework.answers import blank_sheet
 from qmib.course.coursework.folder import Student, file_name
 from qmib.course.coursework.scoring import GRACE
-from qmib.course.coursework.task import CANDIDATES, NEW_ROWS, ROWS, SIZES, Task
+from qmib.course.coursework.task import NEW_ROWS, ROWS, SIZES, Task
 from qmib.documents import as_html
 from qmib.documents.as_notebook import as_notebook
 from qmib.documents.parts import Text
+from qmib.hand_in.answers import CANDIDATES, DATA, NEW, OUTCOME, blank_sheet
 
-DATA, NEW = "data.csv", "new.csv"
 BRIEF = f"""\
 title: Does training sell?
 subtitle: An assignment for {{who}}
@@ -38,7 +37,9 @@ item: Estimate. Give a 95% interval for the effect on sales of an hour of traini
 heading: What to hand in
 item: {{sheet}}, filled in, as CSV or for Excel. starter.ipynb does this for you, \
 but any tool will do. Put spaces between the names on your shortlist, or write \
-"none". Leave the row called handout as it is. No code of yours will be run.
+"none". Leave the rows called handout and table as they are. No code of yours will \
+be run. To see how the marker will read your sheet, type qmib check {{sheet}} in \
+JupyterLab's terminal, in the sheet's folder.
 item: A memo of one page to the head of the chain. Say which method you chose for \
 each question, and why; how large your prediction errors are likely to be; which \
 names on your list you doubt; what the interval means; and what else you tried.
@@ -85,12 +86,9 @@ Give a 95% interval for the effect of one hour of `training`.
 code: lower, upper = -1000, 1000
 markdown: ## Save
 
-Hand in the file that this cell writes, with your memo.
-code: answers = {{"handout": "{code}", "shortlist": " ".join(shortlist) or "none"}}
-answers |= {{"lower": lower, "upper": upper}}
-answers |= dict(zip(new.index, predictions, strict=True))
-pd.Series(answers, name="answer").to_csv("{sheet}", index_label="item")
-print("Saved {sheet}")
+This cell fills in your sheet, and says how the marker will read it. Check that it \
+understood you. Then hand in that file, with your memo.
+code: print(qmib.save_answers(predictions, shortlist, lower, upper))
 """
 
 
@@ -108,9 +106,9 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def pack(student: Student, task: Task) -> bytes:
     sheet = f"{sheet_name(student.id)}.csv"
-    words = {"who": addressed(student), "sheet": sheet, "code": student.code}
+    words = {"who": addressed(student), "sheet": sheet}
     lines = (line.split(": ", 1) for line in BRIEF.splitlines())
-    _, *cells = re.split(r"^(code|markdown): ", STARTER.format(**words), flags=re.M)
+    _, *cells = re.split(r"^(code|markdown): ", STARTER, flags=re.M)
     files: dict[str, str | bytes] = {
         "brief.html": as_html.page(
             [Text(r, text.format(**words)) for r, text in lines]
@@ -120,7 +118,7 @@ def pack(student: Student, task: Task) -> bytes:
         "starter.ipynb": as_notebook(
             *zip(cells[::2], map(str.strip, cells[1::2]), strict=True)
         ),
-        sheet: blank_sheet(student.code),
+        sheet: blank_sheet(student.code, task.data[OUTCOME]),
     }
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:

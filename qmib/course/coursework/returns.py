@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from qmib.course.coursework.answers import Answers, read_answers
 from qmib.course.coursework.folder import Student
 from qmib.course.coursework.senders import Senders
-from qmib.course.coursework.sheets import ENDINGS, check_bytes
+from qmib.hand_in.answers import Answers, read_answers
+from qmib.hand_in.sheets import ENDINGS, check_bytes
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import joined
 
@@ -52,19 +52,19 @@ class Return:
 
 
 def collect(
-    returned: Path, students: Mapping[str, Student]
+    returned: Path, students: Mapping[str, Student], senders: Senders
 ) -> tuple[dict[str, Return], list[str]]:
     """Return what each student sent, and a line for each file that is nobody's."""
-    returns, senders = {each: Return() for each in students}, Senders(students.values())
+    returns = {each: Return() for each in students}
     by_code = {student.code: student.id for student in students.values()}
     strays, claimed = {}, set()
     for path, found in _files(returned):
         owner = by_code.get(found.code) if isinstance(found, Answers) else None
         firm = senders.of(path)
         named = firm or senders.hinted(path)
-        if owner and named and owner not in named:
-            why = f"{path} is named for one student, but has another's handout code."
-            for each in (owner, *named):
+        if owner and senders.is_from_another(path, owner):
+            why = f"{path} is named for one person, but has another's handout code."
+            for each in {owner, *named}:
                 returns[each].faults.append(("misnamed", why))
             continue
         if isinstance(found, Answers):

@@ -1,10 +1,12 @@
 """Read the class list."""
 
 import re
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from qmib.course.coursework.sheets import Lines, read_lines
+from qmib.course.coursework.sites import SITES, Row, Site, is_dummy, plain, site_of
+from qmib.hand_in.sheets import Lines, read_lines
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed
 
@@ -20,42 +22,58 @@ TOTAL = re.compile(r"(total|count)s?:?", re.IGNORECASE)
 MAX_STUDENTS = 5_000
 
 
-def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[str]]:
-    """Return each student's name by id, and lines that say what was done."""
+@dataclass(frozen=True)
+class Roster:
+    """Each student's name and ``rows`` by id, and ``notes`` on what was done."""
+
+    names: dict[str, str]
+    notes: list[str]
+    site: Site | None
+    rows: dict[str, Row]
+
+
+def read_roster(file: Path, column: str | None) -> Roster:
     wanted = re.compile(re.escape(column), re.IGNORECASE) if column else ID
-    if not (lines := read_lines(file, wanted.fullmatch)):
+    of_sites = {heading.lower() for site in SITES for heading in site.ids}
+    lines = read_lines(file, lambda c: wanted.fullmatch(c) or c.lower() in of_sites)
+    tops = [
+        number
+        for number, cells in lines.items()
+        if any(map(wanted.fullmatch, cells)) or (site_of(cells) and not column)
+    ]
+    if not tops:
         raise InputError(
             f"No column is called {column or 'id'!r}. Rename one, or name it with "
             "--id-column."
         )
     # A title, such as "Course ID: 6033", is narrower than the header.
-    top = max(
-        (number for number in lines if any(map(wanted.fullmatch, lines[number]))),
-        key=lambda number: sum(map(bool, lines[number])),
-    )
-    header = lines[top]
-    place = _id_place(header, wanted)
-    names: dict[str, str] = {}
-    seen: dict[str, int] = {}
+    header = lines[top := max(tops, key=lambda number: sum(map(bool, lines[number])))]
+    site = site_of(header)
+    places = _id_places(header, wanted, None if column else site)
     rows = {n: cells for n, cells in lines.items() if n > top and cells != header}
-    # Some systems write ="007", so that a spreadsheet keeps the zeros.
     ids = {
-        n: re.sub(r'^="(.*)"$', r"\1", "".join(rows[n][place : place + 1]))
-        for n in rows
+        number: next((plain(cells[p]) for p in places if any(cells[p : p + 1])), "")
+        for number, cells in rows.items()
     }
-    footer = _footer(ids, rows)
-    notes = [f"The ids are from the column {header[place]!r}."]
+    footer = [] if site else _footer(ids, rows)
+    origin = f"This is a {site.name} list. " if site else ""
+    notes = [f"{origin}The ids are from the column {header[places[0]]!r}."]
+    roster, seen = Roster({}, notes, site, {}), dict[str, int]()
     for number, cells in rows.items():
         if any(cells[len(header) :]):
             raise InputError(
                 f"Row {number} has more cells than there are headings. A name with a "
                 "comma needs quotation marks."
             )
-        if not (student := ids[number]) or number in footer:
-            text = ", ".join(filter(None, cells))
-            notes.append(
-                f"Row {number} has nothing like an id, and was passed over: {text}"
+        row = _site_row(site, header, cells)
+        if not (student := ids[number]) or number in footer or is_dummy(row):
+            why = (
+                "is the site's test student"
+                if is_dummy(row)
+                else "has nothing like an id"
             )
+            text = ", ".join(filter(None, cells))
+            notes.append(f"Row {number} {why}, and was passed over: {text}")
             continue
         if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", student):
             raise InputError(
@@ -63,12 +81,20 @@ def read_roster(file: Path, column: str | None) -> tuple[dict[str, str], list[st
                 "Export the list again, and do not open it first."
             )
         name, first = _names(header, cells), seen.setdefault(student.casefold(), number)
-        if first != number and names.get(student) != name:
+        if first != number and roster.names.get(student) != name:
             raise InputError(f"Rows {first} and {number} share the id {student!r}.")
-        names[student] = name
-    if not 0 < len(names) <= MAX_STUDENTS:
-        raise InputError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {len(names):,}.")
-    return names, notes
+        roster.names[student], roster.rows[student] = name, row
+    if not 0 < (size := len(roster.names)) <= MAX_STUDENTS:
+        raise InputError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {size:,}.")
+    return roster
+
+
+def _site_row(site: Site | None, header: list[str], cells: list[str]) -> Row:
+    """Keep what a site names files by, or imports. Other marks are none of ours."""
+    wanted = (*site.ids, *site.kept) if site else ("Username", "Email address")
+    spelt = {heading.lower(): heading for heading in wanted}
+    pairs = zip(map(str.lower, header), [*cells, *[""] * len(header)], strict=False)
+    return {spelt[title]: cell for title, cell in pairs if title in spelt}
 
 
 def _footer(ids: dict[int, str], rows: Lines) -> list[int]:
@@ -84,12 +110,24 @@ def _footer(ids: dict[int, str], rows: Lines) -> list[int]:
     return list(takewhile(is_remark, reversed(filled)))
 
 
-def _id_place(header: list[str], wanted: re.Pattern[str]) -> int:
+def _id_places(
+    header: list[str], wanted: re.Pattern[str], site: Site | None
+) -> list[int]:
+    """Return the column of ids, and any that stand in where it is blank."""
+    titles = [title.lower() for title in header]
+    places = [
+        titles.index(i.lower())
+        for i in (site.ids if site else ())
+        if i.lower() in titles
+    ]
+    # A list that only resembles a site's may have a column of ids of its own.
     found = [title for title in header if wanted.fullmatch(title)]
+    if places and (header[places[0]] in found or not found):
+        return places
     found = [title for title in found if title.lower() == "id"] or found
     if len(found) > 1:
         raise InputError(f"{listed(found)} could each be the id. Use --id-column.")
-    return header.index(found[0])
+    return [header.index(found[0])]
 
 
 def _names(header: list[str], cells: list[str]) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from qmib.course.coursework.answers import Answers
 from qmib.course.coursework.task import CANDIDATES, NOISE_SD, OUTCOME, TREATMENT, Task
+from qmib.hand_in.answers import Answers
 from qmib.inference.double_selection import double_selection
 from qmib.inference.least_squares import least_squares
 from qmib.methods.validation import cross_validate

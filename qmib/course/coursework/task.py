@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-OUTCOME, TREATMENT, LABEL = "sales", "training", "shop"
-ROWS, NEW_ROWS = 200, 200
-CANDIDATES = [f"x{number:02d}" for number in range(1, 81)]
-NEW_SHOPS = [f"new{number:03d}" for number in range(1, NEW_ROWS + 1)]
+from qmib.hand_in.answers import CANDIDATES, LABEL, NEW_SHOPS, OUTCOME, TREATMENT
+
+ROWS, NEW_ROWS = 200, len(NEW_SHOPS)
 FAMILY, CORRELATION = 4, 0.4  # the candidates come in correlated families of this size
 
 # Sales per standard deviation of each real candidate, which is alone in its family.

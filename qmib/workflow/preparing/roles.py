@@ -1,6 +1,7 @@
 """The parts that the reader gave to columns, checked against the table."""
 
 import difflib
+import shlex
 import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass, fields
@@ -8,7 +9,7 @@ from dataclasses import dataclass, fields
 import pandas as pd
 
 from qmib.checks import as_list
-from qmib.messages.advice import Settings
+from qmib.messages.advice import PLACE, Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 
@@ -112,7 +113,9 @@ def _hint(name: Hashable, columns: pd.Index) -> str:
         return "For no column, leave that setting out."
     parts = [part.strip() for part in typed.split(",")]
     if len(parts) > 1 and all(part in lowered for part in parts):
-        return "Give each name separately."
+        names = [str(lowered[part]) for part in parts]
+        written = shlex.join(names) if PLACE.get().style == "flags" else names
+        return f"Give each name separately, as in {written}."
     near = [column for column in lowered if column.startswith(typed)][:2]
     near += difflib.get_close_matches(typed, lowered, 1)
     guesses = " or ".join(repr(lowered[n]) for n in dict.fromkeys(near))

@@ -2,18 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from qmib.course.coursework.sheets import read_lines
-from qmib.course.coursework.task import CANDIDATES, NEW_SHOPS, TREATMENT
 from qmib.files.number_formats import parse
+from qmib.hand_in.sheets import read_lines
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import joined
 
+OUTCOME, TREATMENT, LABEL = "sales", "training", "shop"
+DATA, NEW = "data.csv", "new.csv"
+CANDIDATES = [f"x{number:02d}" for number in range(1, 81)]
+NEW_SHOPS = [f"new{number:03d}" for number in range(1, 201)]
 ITEMS = "shortlist", "lower", "upper", *NEW_SHOPS
 NOT_NAMES = {TREATMENT, "intercept", "const", "none", "and"}
 Sheet = dict[str, set[str]]  # every answer that is given for each item
@@ -30,11 +33,17 @@ class Answers:
     faults: list[str] = field(default_factory=list, compare=False)
 
 
-def blank_sheet(code: str) -> str:
-    return f"item,answer\nhandout,{code}\n" + "".join(f"{item},\n" for item in ITEMS)
+def blank_sheet(code: str, sales: Iterable[float]) -> str:
+    given = f"item,answer\nhandout,{code}\ntable,{fingerprint(sales)}\n"
+    return given + "".join(f"{item},\n" for item in ITEMS)
 
 
-def _read_sheet(file: Path) -> Sheet | None:
+def fingerprint(sales: Iterable[float]) -> str:
+    """Tell one student's table from another's, however it is sorted or saved."""
+    return f"t{sum(round(100 * each) ** 2 for each in sales) % 10**8}"
+
+
+def read_sheet(file: Path) -> Sheet | None:
     lines = read_lines(file, lambda cell: cell.lower() in ("item", "item,answer"))
     rows = list(lines.values())
     # Where commas are decimal, Excel opens the blank sheet as a single column.
@@ -57,7 +66,7 @@ def _read_sheet(file: Path) -> Sheet | None:
 
 def read_answers(file: Path) -> Answers | None:
     """Return the answers, or None if the file is some other table."""
-    if (sheet := _read_sheet(file)) is None:
+    if (sheet := read_sheet(file)) is None:
         return None
     readers: dict[str, Callable[[Sheet], Any]] = {
         "prediction": lambda sheet: _numbers(sheet, NEW_SHOPS),
@@ -69,7 +78,7 @@ def read_answers(file: Path) -> Answers | None:
         try:
             parts[part] = read(sheet)
         except InputError as fault:
-            faults.append(f"The {part} was not marked: {fault}.")
+            faults.append(f"The {part} cannot be marked: {fault}.")
     return Answers(**parts, code=" ".join(sheet["handout"]).lower(), faults=faults)
 
 

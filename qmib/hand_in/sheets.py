@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from io import StringIO
 from itertools import dropwhile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import openpyxl
+import xlrd
 
 from qmib.files import file_types, workbooks
 from qmib.files.header_rows import Row
@@ -17,6 +19,7 @@ from qmib.messages.errors import InputError
 ENDINGS = (*file_types.TEXT_FILES, *file_types.WORKBOOKS)
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 20_000_000, 20_000, 200
 Heading = Callable[[str], object]  # says whether a cell is the heading looked for
+Cells = Iterable[list[tuple[Any, str | None]]]  # rows of values, with their formats
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
 
 
@@ -48,7 +51,10 @@ def check_bytes(size: int) -> None:
 
 
 def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterable[Row]]:
-    if file.suffix.lower() in file_types.TEXT_FILES:
+    ending = file.suffix.lower()
+    # Course sites save tab-separated text under the name .xls.
+    kind = xlrd.inspect_format(file) if ending == ".xls" else ending
+    if kind in (None, *file_types.TEXT_FILES):
         text = file_types.decode(file, None)
         # The header gives the separator, since names and decimals may have commas.
         for line in text.splitlines():
@@ -57,31 +63,43 @@ def _sheets(file: Path, is_heading: Heading) -> Iterator[Iterable[Row]]:
                     text, next((s for s in "\t;|" if s in line), ",")
                 )
                 break
-    elif file.suffix.lower() == ".xls":
-        yield workbooks.sheet_rows(file, None)[0]
     else:
-        yield from _workbook(file)
+        with workbooks.opening(file) as stream:
+            for sheet in (_xls if kind == "xls" else _xlsx)(stream):
+                yield [
+                    Row(number, [_as_shown(*cell) for cell in row])
+                    for number, row in enumerate(sheet, 1)
+                ]
 
 
-def _workbook(file: Path) -> list[list[Row]]:
-    """Unlike ``sheet_rows``, this reads every sheet, and keeps padded numbers."""
-    extent = {"max_row": MAX_ROWS + 1, "max_col": MAX_COLUMNS}
-    with workbooks.opening(file) as stream:
-        check_bytes(sum(member.file_size for member in ZipFile(stream).infolist()))
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        return [
+def _xlsx(stream: IO[bytes]) -> Iterator[Cells]:
+    check_bytes(sum(member.file_size for member in ZipFile(stream).infolist()))
+    for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True):
+        rows = sheet.iter_rows(max_row=MAX_ROWS + 1, max_col=MAX_COLUMNS)
+        yield ([(cell.value, cell.number_format) for cell in row] for row in rows)
+
+
+def _xls(stream: IO[bytes]) -> Iterator[Cells]:
+    book = xlrd.open_workbook(
+        file_contents=stream.read(), formatting_info=True, logfile=StringIO()
+    )
+    formats = [book.format_map[xf.format_key].format_str for xf in book.xf_list]
+    for sheet in book.sheets():
+        yield (
+            # An error, such as #N/A, is stored as a small number.
             [
-                Row(number, list(map(_as_shown, row)))
-                for number, row in enumerate(sheet.iter_rows(**extent), 1)
+                (
+                    None if c.ctype == xlrd.XL_CELL_ERROR else c.value,
+                    formats[c.xf_index],
+                )
+                for c in row
             ]
-            for sheet in book.worksheets
-        ]
+            for row in sheet.get_rows()
+        )
 
 
-def _as_shown(cell: Any) -> str:
+def _as_shown(value: Any, number_format: str | None) -> str:
     """A format such as 00000 shows the number 42 as 00042."""
-    if cell.value is None:
-        return ""
-    text = str(file_types.as_cell(cell.value))
-    padded = cell.data_type == "n" and re.fullmatch("0+", cell.number_format)
-    return text.zfill(len(cell.number_format)) if padded and text.isdigit() else text
+    cell = "" if value is None else file_types.as_cell(value)
+    padded = isinstance(cell, int) and re.fullmatch("0+", number_format or "")
+    return str(cell).zfill(len(padded[0]) if padded else 0)
