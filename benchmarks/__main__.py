@@ -5,6 +5,7 @@ import sys
 from benchmarks import (
     building,
     coursework,
+    discoveries,
     effects,
     error_rates,
     first_spurious,
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "table": own_table.run,
     "errors": error_rates.run,
     "effects": effects.run,
+    "discoveries": discoveries.run,
     "real": real_tables.run,
     "predictions": predictions.run,
     "flags": flags.run,

@@ -25,7 +25,8 @@ class AddTitles(SphinxPostTransform):
         for node in list(self.document.findall(addnodes.pending_xref)):
             page, line = target(self.env, node), node.parent
             name = self.env.titles[page].astext() if page else ""
-            if name.lower() in line.astext().lower():
+            words = (c for c in line if not isinstance(c, addnodes.pending_xref))
+            if name.lower() in "".join(c.astext() for c in words).lower():
                 continue
             place = next(i for i, child in enumerate(line) if child is node)
             before = "".join(child.astext() for child in line[:place])

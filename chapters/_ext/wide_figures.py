@@ -1,6 +1,7 @@
 """Offer each single figure's wide drawing to the screens that have room for it."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,19 @@ SVG = "image/svg+xml"
 SCREEN = "(min-width: 700px)"  # book.css switches a slider's drawings at the same width
 
 
+def file_name(svg: str) -> str:
+    """Return the name that MyST-NB gives an image."""
+    return hashlib.sha256(os.linesep.join(svg.splitlines()).encode()).hexdigest()
+
+
 def add_sources(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
 ) -> None:
     executed = Path(app.outdir).parent / "jupyter_execute" / f"{page}.ipynb"
     if doctree is None or not executed.exists():
         return
-    drawings = {  # MyST-NB names each image by this hash
-        hashlib.sha256(output.data[SVG].encode()).hexdigest(): wide
+    drawings = {
+        file_name(output.data[SVG]): wide
         for cell in nbformat.read(executed, 4).cells
         for output in cell.get("outputs", [])
         if (wide := output.get("metadata", {}).get(SVG, {}).get("wide"))

@@ -146,11 +146,10 @@ def double_selection(
     chosen = choose_controls(values, outcome, place, layout, codes, rule)
 
     def columns(controls: list[Hashable]) -> list[int]:
-        owners = (layout.names[g] for g in layout.of_column)
-        return [
-            place,
-            *(j for j, n in enumerate(owners) if n in controls and j != place),
-        ]
+        wanted = set(controls)
+        is_wanted = np.array([name in wanted for name in layout.names])
+        others = np.flatnonzero(is_wanted[layout.of_column]).tolist()
+        return [place, *(j for j in others if j != place)]
 
     own, every = columns(chosen), columns(given.names + chosen)
     table = pd.DataFrame(values[:, own], columns=[names[j] for j in own])

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array, Column, Predictors, check_between, check_count
+from qmib.inference.least_squares import least_squares
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted, number
 from qmib.messages.printing import Result, left_out_note
-from qmib.methods.design import Design, make_design
+from qmib.methods.design import PERFECT, Design, make_design
 from qmib.methods.penalised import coefficient_path
 
 LEAST_EIGENVALUE = 1e-10  # of correlations that can be mimicked
@@ -22,6 +23,7 @@ NEWTON_STEPS = 200  # every step is valid, so stopping early only costs power
 CONVERGED = 1e-4  # a smaller Newton step adds no power that could be noticed
 UNEQUAL = 1.1  # times the usual variance of a slope: below this the promise held
 FALSE_ALARM = 1e-5  # so small that a simulation of plain tables runs to its end
+CLEAR = 0.05  # the p-value below which a column is fitted, to test the errors
 LEAST_ROOM = 0.05  # of a row, left free by the predictors
 ROUNDING = 1e-9  # lets a share of exactly fdr pass, however fdr was rounded
 
@@ -141,13 +143,15 @@ def _check_room(design: Design) -> None:
 
 def _check_one_variance(design: Design) -> None:
     """Refuse errors that let a null column beat its knockoff more often than not."""
-    Q = np.linalg.qr(design.Z)[0]
-    leverage, residuals = (Q**2).sum(axis=1), design.y - Q @ (design.y @ Q)
-    room = (1 - 1 / len(leverage) - leverage).clip(min=LEAST_ROOM)
-    sizes = np.abs(residuals) / np.sqrt(room)
-    inflation = np.average(sizes**2, weights=leverage) / np.mean(sizes**2)
+    leverage, errors = _leverage(design.Z), _error_sizes(design.Z, design.y)
+    noise = np.mean(errors**2)
+    if noise < PERFECT**2 * design.y.var():
+        return
+    # The full model fits extreme rows closely, which hides their errors from a test.
+    clear = least_squares(design.Z, design.y)["p_value"].to_numpy() < CLEAR
+    sizes = _error_sizes(design.Z[:, clear], design.y)
     if (
-        inflation > UNEQUAL
+        np.average(errors**2, weights=leverage) > UNEQUAL * noise
         and stats.pearsonr(leverage, sizes, alternative="greater").pvalue < FALSE_ALARM
     ):
         raise InputError(
@@ -156,6 +160,16 @@ def _check_one_variance(design: Design) -> None:
             "too many selections would be false. Use qmib.benjamini_hochberg, which "
             "allows for that."
         )
+
+
+def _error_sizes(Z: Array, y: Array) -> Array:
+    """Return the sizes of the residuals, allowing for each row's leverage."""
+    room = (1 - _leverage(Z)).clip(min=LEAST_ROOM)
+    return np.abs(y - Z @ np.linalg.lstsq(Z, y)[0]) / np.sqrt(room)
+
+
+def _leverage(Z: Array) -> Array:
+    return (np.linalg.qr(Z)[0] ** 2).sum(axis=1)
 
 
 def _copies(design: Design, seed: int) -> Array:
@@ -169,7 +183,7 @@ def _copies(design: Design, seed: int) -> Array:
     shift = np.linalg.solve(correlations, np.diag(gaps))
     # Any noise keeps the proof. Noise that is large where the predictors are large also
     # meets the same errors as they do, if the variances are a little unequal.
-    leverage = (np.linalg.qr(Z)[0] ** 2).sum(axis=1)
+    leverage = _leverage(Z)
     spread = np.sqrt(leverage / (1 - leverage).clip(min=LEAST_ROOM))
     noise = spread[:, None] * rng.standard_normal((n, p))
     fresh = np.linalg.qr(np.c_[np.ones(n), Z, noise])[0][:, -p:]

@@ -196,6 +196,16 @@ def test_after_going_back_a_slider_agrees_with_its_figure(visit):
     assert set(frames) == {figure.get_by_role("slider").input_value()}
 
 
+def test_a_slider_follows_a_handle_that_the_browser_has_reset(visit):
+    """Safari may do that, with no input event, to a page that it kept for Back."""
+    figure = (page := visit(LASSO)).locator("#fig-diamond")
+    figure.get_by_role("slider").evaluate("input => { input.value = 0 }")
+    page.evaluate(
+        "dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))"
+    )
+    expect(figure.locator(".slider-control p span:visible")).to_contain_text("t = 0.2")
+
+
 def test_choosing_a_heading_closes_the_drawer(visit):
     page = visit(LASSO, PHONE)
     page.locator("button.secondary-toggle:visible").click()

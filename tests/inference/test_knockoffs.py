@@ -106,6 +106,16 @@ def test_the_promise_is_kept_or_refused_when_size_scales_the_errors(spread):
     assert false <= 0.2 and power > 0.5 and not refused
 
 
+def test_unequal_variances_are_seen_with_few_rows_to_spare():
+    assert rates(qmib.knockoffs, spread=1, n=85)[2] > 0.8
+
+
+def test_collinear_real_columns_and_a_perfect_fit_are_not_refused():
+    X, y = qmib.diabetes(expanded=True)
+    assert "bmi" in qmib.knockoffs(X, y).selected
+    assert qmib.knockoffs(X, X.iloc[:, :10].sum(axis=1)).selected
+
+
 def test_skewed_predictors_alone_are_no_reason_to_refuse():
     false, power, refused = rates(qmib.knockoffs, spread=0.7, errors_too=False)
     assert false <= 0.22 and power > 0.8 and not refused
