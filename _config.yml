@@ -63,6 +63,7 @@ sphinx:
     html_use_index: false
     html_theme_options:
       navbar_persistent: [] # the stock value breaks the contents button on a phone
+      back_to_top_button: false # it would lie over the text on a phone
       use_download_button: false
       use_fullscreen_button: false
       home_page_in_toc: true

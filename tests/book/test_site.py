@@ -113,16 +113,13 @@ def test_a_single_figure_fills_the_column_on_a_laptop(visit):
         assert box["width"] > 650 and box["width"] > 1.4 * box["height"]
 
 
-@pytest.mark.parametrize("viewport", [PHONE, DESKTOP], ids=["phone", "desktop"])
-def test_back_to_top_covers_no_text(visit, viewport):
-    page = visit(LASSO, viewport)
-    page.evaluate("document.getElementById('pst-back-to-top').style.display = 'block'")
-    button, text = (
-        page.locator(s).bounding_box() for s in ("#pst-back-to-top", "article")
-    )
-    assert (
-        button["x"] > text["x"] + text["width"] if viewport is DESKTOP else not button
-    )
+def test_nothing_floats_over_the_text_as_a_phone_scrolls_back(visit):
+    page = visit(LASSO, PHONE)
+    for top in (3000, 2500):
+        page.evaluate("top => scrollTo({top, behavior: 'instant'})", top)
+        wait_until_drawn(page)
+    assert page.evaluate("""() => [0.3, 0.6, 0.92, 0.97].every(down => document
+      .elementFromPoint(innerWidth / 2, down * innerHeight).closest("article"))""")
 
 
 def test_the_contents_open_on_a_phone(visit):
@@ -151,7 +148,7 @@ def test_sliders_move_from_the_keyboard(visit, name):
 def test_without_scripts_a_slider_is_a_still_figure(visit):
     page = visit(f"{SLIDERS[0]}.html", java_script_enabled=False)
     figure = page.locator("figure:has(.slider-control)").first
-    expect(figure.locator("svg").first).to_be_visible()
+    expect(figure.locator("svg:visible").first).to_be_visible()
     expect(figure.locator("input")).to_have_count(1)
     expect(figure.locator("input")).to_be_hidden()
     expect(figure.locator(".slider-control p span:visible")).to_have_count(1)

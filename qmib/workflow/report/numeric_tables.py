@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from qmib.documents.parts import Table
 from qmib.messages.phrases import number
@@ -21,7 +22,9 @@ def of_variables(
 ) -> Table:
     written = table.astype(object)
     for name, column in table.items():
-        form = formats.get(name) or aligned(column)
+        form = formats.get(name) or (
+            aligned(column) if is_numeric_dtype(column) else str
+        )
         written[name] = column.map(form, na_action="ignore").fillna("–")
     header = ["Variable", *(HEADINGS.get(name, name) for name in table)]
     rows = [

@@ -1,7 +1,7 @@
 """What the report holds, in order, whatever file it is written to."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
 
 from qmib.documents.parts import Part, Text
@@ -141,7 +141,7 @@ def _tables(report: Paragraphs) -> Iterator[Part]:
             )
         if analysis.suspects is not None and analysis.penalty != "ridge":
             caption += " A suspect entered early, but ranks low in the full model."
-        formats: dict[str, Callable] = {"frequency": share, "suspect": str, "form": str}
+        formats = {"frequency": share}
         if len(table := report.coefficients()) > MOST_ROWS:
             caption += f" These are the first {MOST_ROWS} of {len(table):,}."
         yield of_variables(analysis, caption, table.head(MOST_ROWS), formats)
