@@ -75,7 +75,8 @@ class Panels(SphinxPostTransform):
                 for image in images:
                     image["width"] = "49%" if len(images) > 1 else "60%"
                 readings = list(box.findall(nodes.paragraph))
-                box.replace_self([nodes.paragraph("", "", *images), *readings])
+                row = [part for i in images for part in (i, latex(r"\allowbreak{}"))]
+                box.replace_self([nodes.paragraph("", "", *row), *readings])
         for figure in list(self.document.findall(nodes.figure)):
             # LaTeX would count for itself, and differently from the site.
             page = str(self.env.path2doc(str(figure.source)))
@@ -89,12 +90,15 @@ class Panels(SphinxPostTransform):
 
 
 class KeepWhole(SphinxPostTransform):
-    """Start a new page, rather than split a short box or cell between two."""
+    """Keep a short box or cell on one page, and let a table with set widths run on."""
 
     default_priority = 900
     formats = ("latex",)
 
     def run(self, **kwargs: Any) -> None:
+        for widths in self.document.findall(addnodes.tabular_col_spec):
+            if table := widths.next_node(nodes.table, siblings=True):
+                table["classes"].append("longtable")
         for box in list(self.document.findall(nodes.Element)):
             if isinstance(box, nodes.literal_block):
                 lines = 0.9 * box.astext().count("\n") + 3

@@ -84,7 +84,7 @@ def test_the_pdf(project):
     assert len(set(figures)) == len(figures) > 30
     log = (site.parent / "latex" / "book.log").read_text("utf-8", errors="replace")
     assert "Missing character" not in log and "undefined" not in log
-    overhangs = re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)
+    overhangs = re.findall(r"Overfull \\[hv]box \(([\d.]+)pt", log)
     assert max(map(float, overhangs), default=0) < 10
 
 
