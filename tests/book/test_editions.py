@@ -129,7 +129,7 @@ def test_no_answer_is_published(project):
         kinds = {name.rsplit(".")[-1] for name, hits in found.items() if len(hits) > 1}
 
         pages = " ".join(text for name, text in files if name.endswith(".html"))
-        return kinds, pages
+        return kinds, " ".join(pages.split())
 
     make(project, "slides")
     # No answer is in the search's script, even in the full edition.
