@@ -90,8 +90,10 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     check_count("seed", seed, least=0)
     design = make_design(X, y)
     _check_the_question(design, fdr)
-    copies = _copies(design, seed)
-    _check_one_variance(design)
+    _check_room(design)
+    leverage = _leverage(design.Z)
+    copies = _copies(design, leverage, seed)
+    _check_one_variance(design, leverage)
     own, rivals = np.split(_sizes(np.hstack([design.Z, copies]), design.y), 2)
     W = pd.Series(own - rivals, design.names, name="W")
     threshold = _threshold(W.to_numpy(), fdr)
@@ -105,8 +107,10 @@ def knockoff_copies(X: Predictors, seed: int = 0) -> pd.DataFrame:
     """Return the knockoffs that :func:`knockoffs` uses, on the standardised scale."""
     check_count("seed", seed, least=0)
     design = make_design(X, np.arange(np.shape(X)[0]))  # the outcome plays no part
+    _check_room(design)
     index = X.index if isinstance(X, pd.DataFrame) else None
-    return pd.DataFrame(_copies(design, seed), index, design.names)
+    copies = _copies(design, _leverage(design.Z), seed)
+    return pd.DataFrame(copies, index, design.names)
 
 
 def _check_the_question(design: Design, fdr: float) -> None:
@@ -141,15 +145,15 @@ def _check_room(design: Design) -> None:
         )
 
 
-def _check_one_variance(design: Design) -> None:
+def _check_one_variance(design: Design, leverage: Array) -> None:
     """Refuse errors that let a null column beat its knockoff more often than not."""
-    leverage, errors = _leverage(design.Z), _error_sizes(design.Z, design.y)
+    errors = _error_sizes(design.Z, design.y, leverage)
     noise = np.mean(errors**2)
     if noise < PERFECT**2 * design.y.var():
         return
     # The full model fits extreme rows closely, which hides their errors from a test.
     clear = least_squares(design.Z, design.y)["p_value"].to_numpy() < CLEAR
-    sizes = _error_sizes(design.Z[:, clear], design.y)
+    sizes = _error_sizes(design.Z[:, clear], design.y, _leverage(design.Z[:, clear]))
     if (
         np.average(errors**2, weights=leverage) > UNEQUAL * noise
         and stats.pearsonr(leverage, sizes, alternative="greater").pvalue < FALSE_ALARM
@@ -162,9 +166,9 @@ def _check_one_variance(design: Design) -> None:
         )
 
 
-def _error_sizes(Z: Array, y: Array) -> Array:
+def _error_sizes(Z: Array, y: Array, leverage: Array) -> Array:
     """Return the sizes of the residuals, allowing for each row's leverage."""
-    room = (1 - _leverage(Z)).clip(min=LEAST_ROOM)
+    room = (1 - leverage).clip(min=LEAST_ROOM)
     return np.abs(y - Z @ np.linalg.lstsq(Z, y)[0]) / np.sqrt(room)
 
 
@@ -172,9 +176,8 @@ def _leverage(Z: Array) -> Array:
     return (np.linalg.qr(Z)[0] ** 2).sum(axis=1)
 
 
-def _copies(design: Design, seed: int) -> Array:
+def _copies(design: Design, leverage: Array, seed: int) -> Array:
     """Return columns with the same correlations, except each with its original."""
-    _check_room(design)
     # A stream of its own, so that data drawn with the same seed share no numbers.
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[2015]))
     Z, (n, p) = design.Z, design.Z.shape
@@ -183,7 +186,6 @@ def _copies(design: Design, seed: int) -> Array:
     shift = np.linalg.solve(correlations, np.diag(gaps))
     # Any noise keeps the proof. Noise that is large where the predictors are large also
     # meets the same errors as they do, if the variances are a little unequal.
-    leverage = _leverage(Z)
     spread = np.sqrt(leverage / (1 - leverage).clip(min=LEAST_ROOM))
     noise = spread[:, None] * rng.standard_normal((n, p))
     fresh = np.linalg.qr(np.c_[np.ones(n), Z, noise])[0][:, -p:]
