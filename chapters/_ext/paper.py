@@ -63,7 +63,7 @@ class Outputs(SphinxPostTransform):
 
 
 class Panels(SphinxPostTransform):
-    """Lay out and number the figures, and list the references without labels."""
+    """Set a figure's panels two to a row."""
 
     default_priority = 30
     formats = ("latex",)
@@ -77,20 +77,37 @@ class Panels(SphinxPostTransform):
                 readings = list(box.findall(nodes.paragraph))
                 row = [part for i in images for part in (i, latex(r"\allowbreak{}"))]
                 box.replace_self([nodes.paragraph("", "", *row), *readings])
+
+
+class FigureNumbers(SphinxPostTransform):
+    """Number figures as the site does. LaTeX would count them differently."""
+
+    default_priority = 31
+    formats = ("latex",)
+
+    def run(self, **kwargs: Any) -> None:
         for figure in list(self.document.findall(nodes.figure)):
-            # LaTeX would count for itself, and differently from the site.
             page = str(self.env.path2doc(str(figure.source)))
             if number := figure_number(self.env, page, figure):
                 command = latex(rf"\renewcommand{{\thefigure}}{{{number}}}")
                 figure.parent.insert(figure.parent.index(figure), command)
+
+
+class References(SphinxPostTransform):
+    """List the references without labels."""
+
+    default_priority = 32
+    formats = ("latex",)
+
+    def run(self, **kwargs: Any) -> None:
         for citation in list(self.document.findall(nodes.citation)):
             label = rf"\reference{{cite.{citation['docname']}:{citation['ids'][0]}}}"
             entry = nodes.paragraph("", "", latex(label), *citation[-1].children)
             citation.parent[citation.parent.index(citation)] = entry
 
 
-class KeepWhole(SphinxPostTransform):
-    """Keep a short box or cell on one page, and let a table with set widths run on."""
+class LongTables(SphinxPostTransform):
+    """Let a table with set widths run over the page."""
 
     default_priority = 900
     formats = ("latex",)
@@ -99,6 +116,15 @@ class KeepWhole(SphinxPostTransform):
         for widths in self.document.findall(addnodes.tabular_col_spec):
             if table := widths.next_node(nodes.table, siblings=True):
                 table["classes"].append("longtable")
+
+
+class KeepWhole(SphinxPostTransform):
+    """Keep a short box or cell on one page."""
+
+    default_priority = 901
+    formats = ("latex",)
+
+    def run(self, **kwargs: Any) -> None:
         for box in list(self.document.findall(nodes.Element)):
             if isinstance(box, nodes.literal_block):
                 lines = 0.9 * box.astext().count("\n") + 3
@@ -139,5 +165,6 @@ def configure(app: Sphinx, config: Config) -> None:
 def setup(app: Sphinx) -> None:
     app.setup_extension("paper_code")
     app.connect("config-inited", configure)
-    for transform in (Parts, Outputs, Panels, KeepWhole):
+    steps = Parts, Outputs, Panels, FigureNumbers, References, LongTables, KeepWhole
+    for transform in steps:
         app.add_post_transform(transform)
