@@ -6,7 +6,6 @@ from importlib.metadata import version
 
 from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Picture
-from qmib.messages.phrases import counted
 from qmib.workflow.repeat_command import command
 from qmib.workflow.report import labels, plots, prediction_plots
 from qmib.workflow.report.effect_outline import effect_parts
@@ -84,10 +83,11 @@ def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
         yield Picture(analysis, prediction_plots.caught, caption)
     if analysis.gain.lower > 0 and (shown := prediction_plots.that_matter(analysis)):
         yield Text("heading", "What drives them?")
+        which = "one" if len(shown) == 1 else len(shown)
         caption = (
-            "The average prediction if every row had each value of one variable, for "
-            f"the {counted(len(shown), 'variable')} that it relies on most. These are "
-            "associations, and not the effects of making a change."
+            "The average prediction if every row had each value of a variable, for "
+            f"the {which} that the model relies on most. These are associations, and "
+            "not the effects of making a change."
         )
         if analysis.history.time_terms.start or analysis.structure.fixed_effects:
             caption += (

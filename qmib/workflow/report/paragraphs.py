@@ -261,7 +261,7 @@ class Paragraphs:
             result_sentences.gain(analysis),
             self.classification(),
             method_sentences.boosting(analysis),
-            result_sentences.boosting(analysis),
+            result_sentences.boosting(analysis, "It"),
         )
         if analysis.penalty == "ridge":
             result = ["Every predictor was kept."]

@@ -142,27 +142,28 @@ def forms(analysis: Analysis) -> str:
     return f"The model has {', and '.join(parts)}." if parts else ""
 
 
-def boosting(analysis: Analysis) -> str:
+def boosting(
+    analysis: Analysis, subject: str = "On the same folds, gradient boosting"
+) -> str:
     """Say plainly whether the black box does better, and by how much."""
     found, measure = (
         analysis.boosting,
         "log loss" if analysis.data.yes else "squared error",
     )
-    text = "On the same folds, gradient boosting"
     if found.lower > 0:
         return (
-            f"{text} does better, with {percent(found.lead)} less {measure} (90% "
+            f"{subject} does better, with {percent(found.lead)} less {measure} (90% "
             f"interval {percent(found.lower)} to {percent(found.upper)}). Use it if "
             "accuracy matters more than a model that can be read."
         )
     if found.lead <= -1:
-        return f"{text} does worse, with over twice the {measure}."
+        return f"{subject} does worse, with over twice the {measure}."
     if found.upper < 0:
-        return f"{text} does worse, with {percent(-found.lead)} more {measure}."
+        return f"{subject} does worse, with {percent(-found.lead)} more {measure}."
     if abs(found.lead) < 0.01:
-        return f"{text} does about as well."
+        return f"{subject} does about as well."
     size = f"{abs(found.lead):.0%} {'less' if found.lead > 0 else 'more'}"
-    return f"{text} has {size} {measure}, which is no clear difference."
+    return f"{subject} has {size} {measure}, which is no clear difference."
 
 
 def classification(analysis: Analysis, found: Classification) -> str:
