@@ -93,7 +93,8 @@ def folded(title: str, text: str) -> str:
 
 def to_notebook(html: str, executed: list[NotebookNode], link: Linker) -> NotebookNode:
     """Rebuild a page as plain cells. ``link`` maps each address, or drops it."""
-    page = BeautifulSoup(html, "html.parser")
+    # A slider's drawings are slow to parse, and the cells have their own pictures.
+    page = BeautifulSoup(re.sub(r"(?s)<svg\b.*?</svg>", "", html), "html.parser")
     for extra in page.select(UNWANTED):
         extra.decompose()
     for term in page.select("a.term"):
