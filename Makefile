@@ -4,6 +4,8 @@ BIN := .venv/bin
 READY := .venv/installed
 BUILD := $(BIN)/jupyter-book build . --warningiserror
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4
+# The slow tests of one file share a build.
+BY_FILE := --dist loadfile --no-loadscope-reorder --durations 5
 
 export BOOK_EDITION = $(EDITION)
 export PYTHONUTF8 = 1
@@ -18,14 +20,15 @@ book: $(READY)
 # The saved outputs are those of the full edition.
 test test-slow test-colab test-firefox accept bench: override EDITION = full
 
+# SLOW=1 adds the slow tests, which then share the cores with the rest.
 test: book
-	$(PYTEST)
+	$(PYTEST) $(if $(SLOW),-m "not colab" $(BY_FILE))
 
 test-unit: $(READY)
 	$(PYTEST) -m "not built and not slow"
 
 test-slow: book
-	$(PYTEST) -m slow --dist loadfile --no-loadscope-reorder --durations 5 tests/course tests/book
+	$(PYTEST) -m slow $(BY_FILE) tests/course tests/book
 
 test-colab: book
 	$(BIN)/python -m pytest -m colab

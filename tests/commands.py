@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 BIN = Path(sys.executable).parent
+# The first is the quickest to open a page.
+CHROMIUM = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
 
 
 def run(*command, cwd=None, check=True, **variables):
@@ -21,6 +23,7 @@ def run(*command, cwd=None, check=True, **variables):
         "SEED",
         "MPLBACKEND",
         "PYTHONPATH",
+        "PYTHONDONTWRITEBYTECODE",  # or each new process compiles every library again
     )
     env = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
     result = subprocess.run(

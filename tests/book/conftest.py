@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.commands import need
+from tests.commands import CHROMIUM, need
 
 FIREFOX = os.environ.get("QMIB_BROWSER") == "firefox"
 PHONE, DESKTOP = {"width": 360, "height": 780}, {"width": 1400, "height": 900}
@@ -55,7 +55,7 @@ def browser():
                 channel="moz-firefox", executable_path=program
             )
         else:
-            program = need("chromium", "chromium-browser", "google-chrome")
+            program = need(*CHROMIUM)
             yield playwright.chromium.launch(executable_path=program)
 
 

@@ -10,7 +10,7 @@ import pytest
 from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
 
-from tests.commands import BIN, need
+from tests.commands import BIN, CHROMIUM, need
 from tests.conftest import TABLES
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ CONTRASTS = """elements => elements.map(element => {
 
 @pytest.fixture
 def lab(site, tmp_path, request):
-    chromium = need("chromium", "chromium-browser", "google-chrome")
+    chromium = need(*CHROMIUM)
     shutil.copy(site / "downloads" / request.param, tmp_path / "open.ipynb")
     shutil.copy(TABLES / "odd_names.csv", tmp_path / "t.csv")
     homes = (
