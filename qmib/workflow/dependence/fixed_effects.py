@@ -13,7 +13,8 @@ MOST_ROUNDS = 500  # even a very unbalanced panel needs fewer
 def means_by(values: Array, codes: Array) -> Array:
     """Return the columns' means for each code from 0, passing over missing values."""
     means = pd.DataFrame(values).groupby(codes).mean()
-    return means.reindex(range(codes.max() + 1)).fillna(means.mean()).to_numpy()
+    every = means.reindex(range(codes.max() + 1)).to_numpy()
+    return np.where(np.isnan(every), means.mean().to_numpy(), every)
 
 
 def demean(values: Array, codes: Array) -> Array:
