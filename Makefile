@@ -3,7 +3,8 @@ EDITION ?= full
 BIN := .venv/bin
 READY := .venv/installed
 BUILD := $(BIN)/jupyter-book build . --warningiserror
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest \
+  --numprocesses logical --maxprocesses 4
 # The slow tests of one file share a build.
 BY_FILE := --dist loadfile --no-loadscope-reorder --durations 5
 

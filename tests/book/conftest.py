@@ -1,6 +1,7 @@
 """A real browser, and the built site served to it from under a sub-path."""
 
 import os
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -64,12 +65,9 @@ def visit(browser, address):
     """Open a page. A script error, or a failed or foreign request, fails the test."""
     faults, contexts = [], []
 
-    def stay_home(route):
-        if route.request.url.startswith(address):
-            route.continue_()
-        else:
-            faults.append(f"request to {route.request.url}")
-            route.abort()
+    def refuse(route):
+        faults.append(f"request to {route.request.url}")
+        route.abort()
 
     def open_page(path, viewport=DESKTOP, **options):
         contexts.append(browser.new_context(viewport=viewport, **options))
@@ -77,7 +75,7 @@ def visit(browser, address):
         if FIREFOX and (scheme := options.get("color_scheme")):  # which it cannot feign
             page.add_init_script(f"if (location.host) localStorage.mode = '{scheme}'")
         page.loaded = set()
-        page.route("**/*", stay_home)
+        page.route(re.compile(f"^(?!{re.escape(address)})"), refuse)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("response", lambda r: r.ok or faults.append(f"{r.status} for {r.url}"))
         page.on("response", lambda r: page.loaded.add(r.url.removeprefix(address)))

@@ -94,7 +94,7 @@ def unpack(site, tmp_path):
     return home, home / ".venv" / "bin" / "python"
 
 
-def differences_from_the_book(page, home):
+def differences_from_the_book(pages, home):
     def printed(notebook):
         cells = code_cells(notebook)
         for cell in cells:  # only the book's own kernels summarise their figures
@@ -103,15 +103,17 @@ def differences_from_the_book(page, home):
                     data["text/plain"] = "[figure]"
         return "".join(map(outputs.printed, cells))
 
-    path = notebook_of(page, home / "notebooks")
-    asked = path.read_text("utf-8").replace("%%capture", "")  # for the solutions too
-    path.write_text(asked, encoding="utf-8")
-    execute = "-m", "nbconvert", "--to", "notebook", "--execute", "--inplace", path
+    paths = [notebook_of(page, home / "notebooks") for page in pages]
+    for path in paths:
+        asked = path.read_text("utf-8").replace("%%capture", "")  # for solutions too
+        path.write_text(asked, encoding="utf-8")
+    execute = "-m", "nbconvert", "--to", "notebook", "--execute", "--inplace", *paths
     kernels = str(home / ".venv/share/jupyter")
     run(home / ".venv/bin/python", *execute, JUPYTER_PATH=kernels, TQDM_DISABLE="1")
-    ours = printed(nbformat.read(path, 4))
-    assert ours
-    return outputs.differences(page, printed(built_notebook(page)), ours)
+    ours = [printed(nbformat.read(path, 4)) for path in paths]
+    assert ours and all(ours)
+    theirs = [printed(built_notebook(page)) for page in pages]
+    return "".join(map(outputs.differences, pages, theirs, ours))
 
 
 @pytest.mark.slow
@@ -134,9 +136,7 @@ def test_the_bundle_installs_and_prints_the_books_numbers(site, tmp_path):
     run(python, "-c", "\n".join(program), cwd=tmp_path)
     # The other pages have their second run with a new seed, in test_adoption.py.
     unseeded = list(filterfalse(reads_the_fixture, pages))
-    assert unseeded
-    for page in unseeded:
-        assert differences_from_the_book(page, home) == ""
+    assert differences_from_the_book(unseeded, home) == ""
 
 
 @pytest.mark.colab
@@ -146,8 +146,7 @@ def test_every_notebook_on_colabs_versions(site, tmp_path):
     before = set(run(python, "-m", "pip", "freeze").stdout.splitlines())
     run(python, "-m", "pip", "install", site / BUNDLE)
     assert before < set(run(python, "-m", "pip", "freeze").stdout.splitlines())
-    pages = outputs.executable_pages()
-    assert "".join(differences_from_the_book(page, home) for page in pages) == ""
+    assert differences_from_the_book(outputs.executable_pages(), home) == ""
 
 
 def test_no_dependency_would_replace_one_of_colabs():

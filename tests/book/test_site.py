@@ -40,6 +40,19 @@ RING = r"""() => {
   const shadow = / [1-9][\d.]*px(,| inset|$)/.test(style.boxShadow);
   return [`${own.tagName} ${own.className}`.trim(), outline || shadow];
 }"""
+# Contrast is slow to judge, and code has thousands of words in a few colours.
+HIDE_REPEATED_COLOURS = """() => {
+  const seen = new Set();
+  for (const word of document.querySelectorAll(".highlight span[class]")) {
+    const {color, backgroundColor} = getComputedStyle(word);
+    let look = [word.className, color, backgroundColor].join();
+    for (let box = word; (box = box.parentElement); ) look += `>${box.className}`;
+    look = look.replace(/cell-index-\\d+/, "");
+    // axe gives no verdict on a lone character or on punctuation.
+    if (seen.has(look)) word.style.visibility = "hidden";
+    else if (/\\w\\w/.test(word.textContent)) seen.add(look);
+  }
+}"""
 # Preloading would make axe itself ask for style sheets at wrong addresses.
 AXE = {"preload": False, "resultTypes": ["violations"]}
 
@@ -91,6 +104,7 @@ def test_page(site, visit, name, viewport, scheme):
     assert not {"Solution", "Hide the code"} & {name.strip() for name in folds}
     text = page.locator("article").inner_text()
     assert not any(raw in text for raw in ("{glue", "{cite", "{numref", ":::", "$$"))
+    page.evaluate(HIDE_REPEATED_COLOURS)
     serious = [
         (found["id"], [node["html"][:150] for node in found["nodes"][:3]])
         for found in Axe().run(page, options=AXE).response["violations"]
@@ -101,9 +115,10 @@ def test_page(site, visit, name, viewport, scheme):
     assert sum(zipped_size(site / urlsplit(url).path) for url in page.loaded) <= 550_000
 
 
-@pytest.mark.parametrize("selector", [PICTURES, MATHS, TABLES, EQUATIONS, FOLDS])
-def test_the_selectors_find_what_test_page_checks(visit, selector):
-    expect(visit(LASSO).locator(selector).first).to_be_attached()
+def test_the_selectors_find_what_test_page_checks(visit):
+    page = visit(LASSO)
+    for selector in (PICTURES, MATHS, TABLES, EQUATIONS, FOLDS):
+        expect(page.locator(selector).first).to_be_attached()
 
 
 def test_a_single_figure_fills_the_column_on_a_laptop(visit):
