@@ -38,6 +38,7 @@ def test_every_id_is_text(tmp_path):
         "007",
         "7",
         "NA",
+        "nan",
         "1.0",
         "=1+1",
         "../x",
@@ -51,9 +52,12 @@ def test_every_id_is_text(tmp_path):
     assert list(names) == ids and notes == ["The ids are from the column 'ID'."]
 
 
-def test_a_row_without_an_id_is_reported(tmp_path):
-    names, notes = read(tmp_path, "name,id\nA,1\nB,\n")
+@pytest.mark.parametrize("blank", ["", "-", "#N/A", "#REF!", "n/a"])
+def test_a_row_without_an_id_is_reported(tmp_path, blank):
+    names, notes = read(tmp_path, f"name,id\nA,1\nB,{blank}\n")
     assert list(names) == ["1"] and "Row 3 has nothing like an id" in notes[1]
+    moodle = f"First name,ID number,Email address\nB,{blank},b@example.org"
+    assert list(read(tmp_path, moodle)[0]) == ["b@example.org"]
 
 
 def test_names_can_be_ids_and_a_course_is_not_one(tmp_path):

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from qmib.course.coursework.sites import SITES, Row, Site, is_dummy, plain, site_of
+from qmib.files.missing_marks import MISSING
 from qmib.hand_in.sheets import Lines, read_lines
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed
@@ -52,7 +53,9 @@ def read_roster(file: Path, column: str | None) -> Roster:
     places = _id_places(header, wanted, None if column else site)
     rows = {n: cells for n, cells in lines.items() if n > top and cells != header}
     ids = {
-        number: next((plain(cells[p]) for p in places if any(cells[p : p + 1])), "")
+        number: next(
+            (plain(cells[p]) for p in places if _is_id("".join(cells[p : p + 1]))), ""
+        )
         for number, cells in rows.items()
     }
     footer = [] if site else _footer(ids, rows)
@@ -87,6 +90,13 @@ def read_roster(file: Path, column: str | None) -> Roster:
     if not 0 < (size := len(roster.names)) <= MAX_STUDENTS:
         raise InputError(f"A class has 1 to {MAX_STUDENTS:,} ids, not {size:,}.")
     return roster
+
+
+def _is_id(cell: str) -> bool:
+    """A dash or a failed lookup's #N/A is a blank, but "nan" may be a username."""
+    return cell.isalpha() or (
+        any(map(str.isalnum, cell)) and not MISSING.fullmatch(cell)
+    )
 
 
 def _site_row(site: Site | None, header: list[str], cells: list[str]) -> Row:
