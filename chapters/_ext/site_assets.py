@@ -61,8 +61,8 @@ def mend_markup(
     body = body.replace('role="list" class="citation-list"', 'class="citation-list"')
     # That label would hide each fold's own name from a screen reader.
     body = body.replace('<summary aria-label="Toggle hidden content">', "<summary>")
-    # Browsers would start a line with the comma that follows a symbol.
-    symbol = r'<span class="math [^>]*>[^<]*</span>[.,;:)?-]+'
+    # Browsers would break a line between a symbol and the bracket or comma beside it.
+    symbol = r'\(?<span class="math [^>]*>[^<]*</span>[.,;:)?-]+'
     context["body"] = re.sub(symbol, r'<span class="unbroken">\g<0></span>', body)
 
 

@@ -11,6 +11,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from scripts.slides.page import Page
 
 BORROWED = re.compile(r"^\{(figure|table)\} (.*)$", re.MULTILINE)
+# Browsers would break a line between a symbol and the bracket or comma beside it.
+SYMBOL = re.compile(r'\(?<span class="math inline">[^<]*</span>[.,;:)?-]+')
 TAKEAWAYS = "Ask the class for these before you show them. Each click reveals one."
 CHECK = (
     "Give pairs a minute, and take a vote or an answer. The next click reveals ours."
@@ -54,6 +56,7 @@ def slides(source: str, page: Page, for_students: bool) -> Iterator[str]:
             for kind, name in BORROWED.findall(text)
         )
         words = MARKDOWN.render(BORROWED.sub("", text))
+        words = SYMBOL.sub(r'<span class="unbroken">\g<0></span>', words)
         body = shown + (f'<div class="words">{words}</div>' if words else "")
         yield one("idea", MARKDOWN.renderInline(heading), body, notes)
     checks = dict(enumerate(page.checks(), 1))
