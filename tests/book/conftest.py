@@ -34,7 +34,8 @@ class UnderPrefix(SimpleHTTPRequestHandler):
 
 def wait_until_drawn(page):
     """On a busy machine, the network is idle long before the scripts have finished."""
-    page.wait_for_load_state("load")
+    # A page that was kept for Back has no second load event.
+    page.wait_for_function("document.readyState === 'complete'")
     page.evaluate(DRAWN)
 
 

@@ -112,7 +112,9 @@ def test_page(site, visit, name, viewport, scheme):
     ]
     assert serious == []
     assert f"{name}.html" in page.loaded
-    assert sum(zipped_size(site / urlsplit(url).path) for url in page.loaded) <= 550_000
+    # Firefox also fetches the next page, once it is idle.
+    own = page.loaded - {f"{other}.html" for other in PAGES if other != name}
+    assert sum(zipped_size(site / urlsplit(url).path) for url in own) <= 550_000
 
 
 def test_the_selectors_find_what_test_page_checks(visit):
