@@ -91,9 +91,9 @@ def knockoffs(X: Predictors, y: Column, fdr: float = 0.2, seed: int = 0) -> Knoc
     design = make_design(X, y)
     _check_the_question(design, fdr)
     _check_room(design)
-    leverage = _leverage(design.Z)
+    leverage, errors = _leverage_and_errors(design.Z, design.y)
+    _check_one_variance(design, leverage, errors)
     copies = _copies(design, leverage, seed)
-    _check_one_variance(design, leverage)
     own, rivals = np.split(_sizes(np.hstack([design.Z, copies]), design.y), 2)
     W = pd.Series(own - rivals, design.names, name="W")
     threshold = _threshold(W.to_numpy(), fdr)
@@ -109,8 +109,8 @@ def knockoff_copies(X: Predictors, seed: int = 0) -> pd.DataFrame:
     design = make_design(X, np.arange(np.shape(X)[0]))  # the outcome plays no part
     _check_room(design)
     index = X.index if isinstance(X, pd.DataFrame) else None
-    copies = _copies(design, _leverage(design.Z), seed)
-    return pd.DataFrame(copies, index, design.names)
+    leverage, _ = _leverage_and_errors(design.Z, design.y)
+    return pd.DataFrame(_copies(design, leverage, seed), index, design.names)
 
 
 def _check_the_question(design: Design, fdr: float) -> None:
@@ -145,15 +145,14 @@ def _check_room(design: Design) -> None:
         )
 
 
-def _check_one_variance(design: Design, leverage: Array) -> None:
+def _check_one_variance(design: Design, leverage: Array, errors: Array) -> None:
     """Refuse errors that let a null column beat its knockoff more often than not."""
-    errors = _error_sizes(design.Z, design.y, leverage)
     noise = np.mean(errors**2)
     if noise < PERFECT**2 * design.y.var():
         return
     # The full model fits extreme rows closely, which hides their errors from a test.
     clear = least_squares(design.Z, design.y)["p_value"].to_numpy() < CLEAR
-    sizes = _error_sizes(design.Z[:, clear], design.y, _leverage(design.Z[:, clear]))
+    _, sizes = _leverage_and_errors(design.Z[:, clear], design.y)
     if (
         np.average(errors**2, weights=leverage) > UNEQUAL * noise
         and stats.pearsonr(leverage, sizes, alternative="greater").pvalue < FALSE_ALARM
@@ -166,14 +165,12 @@ def _check_one_variance(design: Design, leverage: Array) -> None:
         )
 
 
-def _error_sizes(Z: Array, y: Array, leverage: Array) -> Array:
-    """Return the sizes of the residuals, allowing for each row's leverage."""
+def _leverage_and_errors(Z: Array, y: Array) -> tuple[Array, Array]:
+    """Return each row's leverage, and the size of its residual, allowing for that."""
+    Q = np.linalg.qr(Z)[0]
+    leverage = (Q**2).sum(axis=1)
     room = (1 - leverage).clip(min=LEAST_ROOM)
-    return np.abs(y - Z @ np.linalg.lstsq(Z, y)[0]) / np.sqrt(room)
-
-
-def _leverage(Z: Array) -> Array:
-    return (np.linalg.qr(Z)[0] ** 2).sum(axis=1)
+    return leverage, np.abs(y - Q @ (y @ Q)) / np.sqrt(room)
 
 
 def _copies(design: Design, leverage: Array, seed: int) -> Array:
