@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
+from qmib.methods.design import imputed
 
 ABSORBED = 1e-6  # of a column's spread: less than this is left over from rounding
 CONVERGED = 1e-10  # of a column's standard deviation: far below any printed digit
@@ -13,8 +14,7 @@ MOST_ROUNDS = 500  # even a very unbalanced panel needs fewer
 def means_by(values: Array, codes: Array) -> Array:
     """Return the columns' means for each code from 0, passing over missing values."""
     means = pd.DataFrame(values).groupby(codes).mean()
-    every = means.reindex(range(codes.max() + 1)).to_numpy()
-    return np.where(np.isnan(every), means.mean().to_numpy(), every)
+    return imputed(means.reindex(range(codes.max() + 1)).to_numpy())
 
 
 def demean(values: Array, codes: Array) -> Array:
