@@ -40,7 +40,7 @@ def gradebook(
 
 
 def _out_of(mark: float | None, most: str | None = None) -> str:
-    """Put a mark on the scale that a worksheet states. No mark is blank, not zero."""
+    """Put a mark on the scale that a worksheet states. A missing one stays blank."""
     if mark is None:
         return ""
     scale = pd.to_numeric((most or "100").replace(",", "."), errors="coerce")
