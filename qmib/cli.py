@@ -23,7 +23,7 @@ examples:
   What predicts a yes or no? And for whom is it likely?
     qmib report loans.xlsx --outcome approved --categories branch --predict new.xlsx
   How much does one variable matter, allowing for the rest?
-    qmib report staff.dta --outcome wage --effect-of union --keep age --output pay.docx
+    qmib report staff.dta --outcome wage --effect-of union --controls age sex
   Firms, or other units, over years:
     qmib report firms.csv --outcome sales --group firm --time year
   A series:
@@ -88,7 +88,7 @@ def run_report(options: argparse.Namespace) -> str:
     with advising("flags"):
         report = asking_in_turn(partial(make_report, options.file), settings)
         save(report, output, new and (new, target))
-    return f"{report.answer()}\n\nWrote {output}{f' and {target}' if new else ''}."
+        return f"{report.answer()}\n\nWrote {output}{f' and {target}' if new else ''}."
 
 
 def run_notebook(options: argparse.Namespace) -> str:

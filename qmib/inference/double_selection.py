@@ -24,8 +24,8 @@ from qmib.inference.control_lassos import (
     with_curves,
 )
 from qmib.inference.one_slope import Estimate, WeightedSum, slope
-from qmib.messages.errors import InputError
-from qmib.messages.phrases import counted, joined
+from qmib.messages.errors import InputError, Question
+from qmib.messages.phrases import counted, joined, listed
 from qmib.messages.printing import Result
 from qmib.methods.curves import Curve
 from qmib.methods.design import z_scores
@@ -164,8 +164,13 @@ def double_selection(
     )
 
 
-def checked_slope(X: pd.DataFrame, y: Array, codes: Array, unit: str) -> WeightedSum:
-    """Return the first column's slope, or say why it has none that can be trusted."""
+def checked_slope(
+    X: pd.DataFrame, y: Array, codes: Array, unit: str, terms: Members | None = None
+) -> WeightedSum:
+    """Return the first column's slope, or say why it has none that can be trusted.
+
+    The report gives its ``terms``, and then a refusal names those and a setting.
+    """
     of, values = X.columns[0], X.to_numpy()
     if (found := slope(values, y, codes)) is not None:
         if np.isnan(found.jackknife):
@@ -174,23 +179,30 @@ def checked_slope(X: pd.DataFrame, y: Array, codes: Array, unit: str) -> Weighte
     if len(y) < X.shape[1] + 3:
         raise InputError(
             f"{len(y)} rows are too few for {of!r} and {X.shape[1] - 1} columns of "
-            "controls. Keep fewer."
+            "controls. Name fewer in keep."
         )
     Z = z_scores(values)[0]
     involved = X.columns[1:][np.abs(np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]) > NEGLIGIBLE]
-    culprits = list(
-        dict.fromkeys(c.of if isinstance(c, Curve) else c for c in involved)
+    owners = {column: name for name, own in (terms or {}).items() for column in own}
+    named = (owners.get(column, column) for column in involved)
+    if not (
+        culprits := list(
+            dict.fromkeys(n.of if isinstance(n, Curve) else n for n in named)
+        )
+    ):
+        raise InputError(f"The effect of {of!r} cannot be estimated: it is constant.")
+    seen = (
+        f"The effect of {of!r} cannot be estimated: it can be worked out exactly from "
+        f"{listed(culprits)}, so it cannot differ between rows that are alike in those."
     )
-    why = f"{culprits} determine it exactly. Leave out one of them"
-    raise InputError(
-        f"The effect of {of!r} cannot be estimated: "
-        f"{why if culprits else 'it is constant'}."
-    )
+    remedies = {"For an estimate without them": {"leave_out": culprits}}
+    raise InputError(Question(seen, remedies) if terms else f"{seen} Leave one out.")
 
 
 def from_only_one(of: Hashable, unit: str) -> InputError:
     return InputError(
         f"The effect of {of!r} has no standard error, because all that is known of it "
         f"comes from one {unit}. Whatever else happened to that {unit} would pass for "
-        "the effect."
+        "the effect. Methods for one treated unit, such as the synthetic control, are "
+        "beyond this report."
     )

@@ -71,7 +71,7 @@ class Imputation:
         weights, variance = (own + through_fit)[used], float(moves @ moves)
         variance *= 1 - 1 / len(np.unique(self.groups[used]))
         return WeightedSum(
-            estimate, weights, self.groups[used], variance, noise, self.spare
+            estimate, weights, used, self.groups[used], variance, noise, self.spare
         )
 
 

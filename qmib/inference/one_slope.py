@@ -24,7 +24,7 @@ class WeightedSum(NamedTuple):
     """An estimate that is ``weights @ y``, as those of least squares are.
 
     Attributes:
-        codes: Each row's cluster.
+        rows, codes: Marks the rows that have a weight, and gives each one's cluster.
         jackknife: Its variance over fits that omit one cluster.
         noise, spare: The residuals' variance, and their degrees of freedom.
         within: The share of that variance which lies within clusters. Only it is sure
@@ -33,6 +33,7 @@ class WeightedSum(NamedTuple):
 
     estimate: float
     weights: Array
+    rows: Array
     codes: Array
     jackknife: float
     noise: float
@@ -86,6 +87,7 @@ def slope(X: Array, y: Array, codes: Array) -> WeightedSum | None:
     if noise and (pairs := 1 - np.count_nonzero(sizes) / len(y)) >= 1 / 4:
         apart = residual - np.bincount(codes, residual)[codes] / sizes[codes]
         within = min(apart @ apart / (residual @ residual) / pairs, 1)
+    rows = np.ones(len(y), dtype=bool)
     return WeightedSum(
-        float(weights @ y), weights, codes, variance, noise, spare, within
+        float(weights @ y), weights, rows, codes, variance, noise, spare, within
     )

@@ -37,28 +37,24 @@ class Sensitivity:
 
 
 def strengths(X: pd.DataFrame, y: Array, terms: Members) -> pd.DataFrame:
-    """Give each term's two strengths, and the slope on X's first column without it."""
-    Z, _, scale = z_scores(np.c_[y, X])
+    """Give each term's two strengths. The variable is the first column of X."""
+    Z = z_scores(np.c_[y, X])[0]
     gram = Z.T @ Z / len(y) + DAMPING * np.eye(Z.shape[1])
     # A regression can be read off the inverse of its columns' correlations.
     of_outcome, of_variable = np.linalg.inv(gram), np.linalg.inv(gram[1:, 1:])
     rows = {}
     for name, columns in terms.items():
         own = X.columns.get_indexer(columns)
-        d, without = _dropping(of_variable, own), _dropping(of_outcome, own + 1)
-        rows[name] = (
-            1 - d[0] / of_variable[0, 0],
-            1 - without[0] / of_outcome[0, 0],
-            -without[1] / without[0] * scale[0] / scale[1],
-        )
-    columns = ["with_variable", "with_outcome", "estimate_without"]
-    return pd.DataFrame.from_dict(rows, "index", float, columns)
+        rows[name] = _partial_r2(of_variable, own), _partial_r2(of_outcome, own + 1)
+    return pd.DataFrame.from_dict(
+        rows, "index", float, ["with_variable", "with_outcome"]
+    )
 
 
-def _dropping(inverse: Array, places: Array) -> Array:
-    """Return the first row that the inverse would have without those columns."""
-    block = inverse[np.ix_(places, places)]
-    return inverse[0] - np.linalg.solve(block, inverse[places, 0]) @ inverse[places]
+def _partial_r2(inverse: Array, places: Array) -> float:
+    """Return the share that those columns explain of what the rest leave of the first."""
+    own = inverse[places, 0]
+    return own @ np.linalg.solve(inverse[np.ix_(places, places)], own) / inverse[0, 0]
 
 
 def sensitivity(found: WeightedSum, measured: pd.DataFrame) -> Sensitivity:

@@ -28,15 +28,29 @@ def asking_in_turn(step: Callable[[Settings], Value], settings: Settings) -> Val
 
 
 def _ask(question: Question) -> Settings | None:
+    """Return the settings for the reader's answer, or None if they stop."""
     width = shutil.get_terminal_size().columns
-    choices = {str(n): how for n, how in enumerate(question.remedies.values(), 1)}
     print(f"\n{textwrap.fill(question.seen, width)}")
-    for number, when in zip(choices, question.remedies, strict=True):
-        print(f"  {number}. {when}: {advise(**choices[number])}")
+    remedies, columns = list(question.remedies.values()), list(question.choices)
+    lines = [f"{name!r}{text}" for name, text in question.choices.items()]
+    prompt = "Type their numbers, such as 1 3 4, or 0 for none, or q to stop: "
+    if not columns:
+        lines = [f"{when}: {advise(**how)}" for when, how in question.remedies.items()]
+        prompt = "Type a number, or q to stop: "
+    for number, line in enumerate(lines, 1):
+        print(textwrap.fill(f"{number:3}. {line}", width, subsequent_indent="     "))
+    numbers = {str(place + 1): place for place in range(len(lines))}
     while True:
         try:
-            typed = input("Type a number, or q to stop: ").strip()
+            typed = input(prompt).lower().replace(",", " ").split()
         except EOFError:
             return None
-        if typed in choices or typed.lower() == "q":
-            return choices.get(typed)
+        if typed == ["q"]:
+            return None
+        if columns and typed in (["0"], ["none"]):
+            return question.rest
+        if typed and set(typed) <= set(numbers):
+            if columns:
+                return question.leaving_out([columns[numbers[n]] for n in typed])
+            if len(typed) == 1:
+                return remedies[numbers[typed[0]]]

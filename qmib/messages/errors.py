@@ -1,11 +1,12 @@
 """A reader's mistake, or a question that only they can answer, with what settles it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from qmib.messages.advice import PLACE, Settings, advise, advising, merged
+from qmib.messages.phrases import listed
 
 Value = TypeVar("Value")
 
@@ -14,14 +15,28 @@ class Question(NamedTuple):
     """What was ``seen``, and the ``remedies``: the settings for each way to read it.
 
     A remedy's key starts a sentence, as in "If it is a code". The likeliest is first.
+    If the answer is some of the columns, ``choices`` describes each. Those that are
+    picked are left out, and the ``rest`` get the settings in it.
     """
 
     seen: str
     remedies: Mapping[str, Settings] = {}
+    choices: Mapping[Hashable, str] = {}
+    rest: Settings = {}
 
     def __str__(self) -> str:
-        ways = (f"{when}, use {advise(**how)}." for when, how in self.remedies.items())
-        return " ".join([self.seen, *ways])
+        ways = [f"{when}, use {advise(**how)}." for when, how in self.remedies.items()]
+        lines = [f"- {name!r}{text}" for name, text in self.choices.items() if text]
+        if others := [name for name, text in self.choices.items() if not text]:
+            lines.append(f"- {listed(others, 100)}")
+        between = "\n" if lines or len(ways) > 2 else " "
+        return between.join([self.seen, *lines, *ways])
+
+    def leaving_out(self, picked: list[Hashable]) -> Settings:
+        """Return the settings for an answer that picks these of the ``choices``."""
+        vouched = [name for name in self.rest.get("as_is", []) if name not in picked]
+        settings = self.rest | {"leave_out": picked, "as_is": vouched}
+        return {name: value for name, value in settings.items() if value}
 
 
 class InputError(ValueError):
@@ -59,7 +74,7 @@ def _open_here(question: Question) -> Question:
     left = {w: how for w, how in question.remedies.items() if barred.isdisjoint(how)}
     if question.remedies and not left:
         return Question(f"{question.seen} Use a cleaned copy of the file.")
-    return Question(question.seen, left)
+    return question._replace(remedies=left)
 
 
 def asking_once(step: Callable[[Settings], Value], settings: Settings) -> Value:

@@ -20,8 +20,10 @@ from qmib.methods.folds import Folds
 from qmib.methods.validation import RULES
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.structure_of import structure_of
+from qmib.workflow.effect.controls import check_controls
 from qmib.workflow.effect.study import Study
 from qmib.workflow.prediction.intervals import prediction_interval
+from qmib.workflow.prediction.leaks import check_leaks
 from qmib.workflow.prediction.new_rows import NewRows
 from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.prediction.tuning import Rules
@@ -50,7 +52,8 @@ class Analysis(Result):
 
     A yes/no outcome gets the logistic model. Every resampling step keeps a group
     together and respects time, and none depends on the order of the rows or columns,
-    or on their names. Each result is computed when it is first asked for.
+    or on their names. Each result is computed when it is first asked for, and that may
+    raise a question: about controls that move an effect, or a fit that is too good.
 
     Attributes:
         data: The result of :func:`prepare`.
@@ -78,6 +81,8 @@ class Analysis(Result):
         for rule in self.rules:
             check_choice("rule", rule, RULES)
         check_count("seed", self.seed, least=0)
+        if self.data.effect_of is not None:  # its controls are checked when it is used
+            return
         frame = self.structure.frame
         if frame.keep:
             kept = frame.columns(frame.unpenalised)
@@ -96,8 +101,13 @@ class Analysis(Result):
     @cached_property
     def predictor(self) -> Predictor:
         """The home of the first question: what predicts the outcome?"""
+        predictor = self._predictor(self.structure)
+        check_leaks(predictor, lambda data: self._predictor(structure_of(data)))
+        return predictor
+
+    def _predictor(self, structure: CrossSection) -> Predictor:
         method = self.penalty, self.rules, self.alpha, self.seed
-        return Predictor(self.structure, self.structure.frame, *method)
+        return Predictor(structure, structure.frame, *method)
 
     @cached_property
     def selection(self) -> Shortlist:
@@ -109,7 +119,8 @@ class Analysis(Result):
         """The home of the third: how much does ``effect_of`` matter?"""
         if self.data.effect_of is None:
             raise InputError("Name the variable as effect_of, to study its effect.")
-        return Study(self.structure)
+        check_controls(study := Study(self.structure))
+        return study
 
     @cached_property
     def effect(self) -> Effect | None:

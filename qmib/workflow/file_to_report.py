@@ -24,7 +24,7 @@ def make_report(file: Any, settings: Mapping[str, Any]) -> Report:
     if "outcome" not in given:
         raise InputError("Name the outcome: the column that is to be explained.")
     report = Report(asking_once(partial(_analyse, file), given))
-    report.methods()
+    report.methods()  # which asks the second round, about the controls or predictors
     return report
 
 
@@ -33,7 +33,6 @@ def _analyse(file: Any, settings: Settings) -> Analysis:
     for step in STEPS:
         own = inspect.signature(step).parameters
         result = step(result, **{n: settings[n] for n in settings if n in own})
-    result.effect  # noqa: B018  the last thing that can raise a question
     return result
 
 

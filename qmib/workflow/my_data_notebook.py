@@ -43,7 +43,8 @@ def starter() -> str:
         lines += ["", f"# {section}"]
         for name, setting in settings.items():
             value = "ai_use_any" if name == "outcome" else DEFAULTS[name]
-            written = repr([] if setting.several else value).replace("'", '"')
+            is_list = setting.several and name != "controls"  # [] would say none
+            written = repr([] if is_list else value).replace("'", '"')
             lines.append(f"{name.upper()} = {written}  # {setting.help}")
     return as_notebook(
         ("markdown", INTRODUCTION),

@@ -15,6 +15,9 @@ SECTIONS: dict[str, dict[str, Setting]] = {
     "The question": {
         "outcome": Setting(str, "the column to explain: a number, or yes and no"),
         "effect_of": Setting(str, "the one variable whose effect you want"),
+        "controls": Setting(
+            str, "the columns that came before it, or all or none", True
+        ),
     },
     "The columns": {
         "leave_out": Setting(str, "columns that must not be predictors", True),
@@ -24,9 +27,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "time": Setting(str, "the column that orders the rows, or year+month"),
         "lags": Setting(int, "with a time, how many earlier periods to offer"),
         "fill_gaps": Setting(bool, "impute missing values, and keep their rows"),
-        "as_is": Setting(
-            str, "columns to use unchanged, if a message queries them", True
-        ),
+        "as_is": Setting(str, "ordinary columns, if a message asks about them", True),
     },
     "The method": {
         "penalty": Setting(str, "lasso, ridge or elastic_net"),

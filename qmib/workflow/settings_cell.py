@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from typing import Any
 
+from qmib.checks import as_list
 from qmib.data import fixture_path
 from qmib.messages.errors import InputError
 from qmib.workflow.settings import SETTINGS, Setting
@@ -45,6 +46,10 @@ def read_settings(cell: str) -> dict[str, Any]:
                 for name in twice
             )
         )
+    is_stated = found.get("GROUP") or found.get("TIME")
+    if found.get("FILE") == fixture_path() and not is_stated:
+        # The example brings its own design, so that the notebook runs as it is.
+        found |= {"GROUP": "country", "AS_IS": [*as_list(found.get("AS_IS")), "time"]}
     return found
 
 
@@ -72,13 +77,18 @@ def _as_number(text: str) -> float | None:
 
 def where_to_change(message: str, cell: str) -> str:
     """Name the lines for the settings that a message advises, or else mentions."""
-    names = re.findall(r"`([A-Z_]+) = ", message) or [
+    advised = re.findall(r"`([A-Z_]+) = ", message)
+    names = advised or [
         name
         for name in KNOWN
         if re.search(rf"(?<![\w'/]){name.lower()}(?![\w'/])", message)
     ]
     present = [n for n in dict.fromkeys(names) if re.search(rf"^{n} *=", cell, re.M)]
-    if not present:
-        return ""
-    starts = " or ".join(f"`{name} =`" for name in present)
-    return f"\nChange the line above that starts {starts}. Do not add a second."
+    absent = [n for n in dict.fromkeys(advised) if n not in present]
+    text = ""
+    if present:
+        starts = " or ".join(f"`{name} =`" for name in present)
+        text = f"\nChange the line above that starts {starts}. Do not add a second."
+    if absent:
+        text += f"\nThere is no line for {' or '.join(absent)} yet, so add the one you need."
+    return text

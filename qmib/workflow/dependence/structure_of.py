@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from qmib.checks import Array
+from qmib.checks import Array, as_list
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.kinds.grouped import Grouped
@@ -11,7 +11,7 @@ from qmib.workflow.dependence.kinds.panel import Panel
 from qmib.workflow.dependence.kinds.repeated import RepeatedCrossSection
 from qmib.workflow.dependence.kinds.series import Series
 from qmib.workflow.dependence.model_frame import by_contents
-from qmib.workflow.preparing.detecting.rank_tests import LEAST_UNITS
+from qmib.workflow.preparing.design.units import LEAST_UNITS
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import CROWD, clock
 
@@ -46,7 +46,8 @@ def structure_of(data: Prepared) -> CrossSection:
             f"The complete rows hold only {count} {structure.unit}, and resampling "
             f"needs {LEAST_UNITS}."
         )
-        remedy = {"group" if structure.unit == "groups" else "time": None}
+        role = "group" if structure.unit == "groups" else "time"
+        remedy = {role: None, "as_is": as_list(data.settings.get(role))}
         raise InputError(Question(seen, {"To make that column a predictor": remedy}))
     return structure
 

@@ -1,6 +1,6 @@
 """The effect of one variable, and what an examiner asks for next."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,10 +17,10 @@ from qmib.inference.control_lassos import (
 from qmib.inference.double_selection import Effect, from_only_one
 from qmib.inference.one_slope import Estimate, WeightedSum
 from qmib.inference.sensitivity import Sensitivity, sensitivity, strengths
-from qmib.messages.errors import InputError
+from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, joined
 from qmib.methods.curves import Curve
-from qmib.methods.design import imputed
+from qmib.methods.design import imputed, z_scores
 from qmib.methods.engine.terms import Terms
 from qmib.workflow.dependence.fixed_effects import ABSORBED
 from qmib.workflow.dependence.kinds.cross_section import CrossSection
@@ -29,6 +29,7 @@ from qmib.workflow.effect import balance
 from qmib.workflow.effect.adoption import Adoption, find_adoption
 
 SPARE = 10  # rows beyond the columns, for every control to give an interval at all
+RIDGE = 1e-4  # of a variance: too little to matter unless two controls are nearly one
 NONE, KEPT, SELECTED, EVERY = "none", "kept", "selected", "all"
 TRIMMED = "selected, where the arms overlap"
 
@@ -106,10 +107,7 @@ class Study:
     @cached_property
     def used(self) -> Array:
         """Marks the frame's rows that the estimate rests on."""
-        if self.adoption is None:
-            return np.ones(len(self.values), dtype=bool)
-        fit = self.adoption.fit(self._raw(self.controls))
-        return fit.untreated | fit.known & self.adoption.treated
+        return self.found.rows
 
     @cached_property
     def effect(self) -> Effect:
@@ -123,7 +121,7 @@ class Study:
                     f"{self.of!r} "
                     f"{'changes' if changes else 'differs from its usual value'} in "
                     f"only {counted(extreme.sum(), 'row')}, which is too few to show "
-                    "an effect."
+                    "an effect. Such a case study is beyond this report."
                 )
             rest = frame.take(~extreme)
             other = self.interval(self._slope(self._select(rest), rest))
@@ -188,24 +186,23 @@ class Study:
         """How strong a hidden confounder must be, beside the strongest measured one."""
         return sensitivity(self.found, self.strengths)
 
-    @cached_property
-    def pivot(self) -> tuple[Hashable, float] | None:
-        """A control without which the sign is clearly reversed, and that estimate."""
-        optional = [
-            n
-            for n in self.strengths.index
-            if n in self.controls and n not in self.frame.keep
-        ]
-        if not optional:
-            return None
-        sign = np.sign(self.effect.estimate)
-        name = min(optional, key=(sign * self.strengths["estimate_without"]).get)
-        found = self._if_possible(
-            [n for n in self.controls if n not in (name, Curve(name))]
-        )
-        if found and max(sign * found.lower, sign * found.upper) < 0:
-            return name, found.estimate
-        return None
+    def added_by(self, names: Collection[Hashable]) -> tuple[WeightedSum, pd.DataFrame]:
+        """Return the estimate without these controls, and each one's part in the fit."""
+        frame, forms_of = self.frame, self.structure.history.time_terms.forms_of
+        owner = {t: n for n in names for f in forms_of(n) for t in (f, Curve(f))}
+        short = self.estimate([term for term in self.controls if term not in owner])
+        Z = z_scores(frame.X[frame.columns([self.of, *self.controls])].to_numpy())[0]
+        # Two columns that are nearly one would get vast slopes that cancel.
+        ridge = np.diag(np.r_[0, np.full(Z.shape[1] - 1, RIDGE * len(Z))])
+        added = Z * np.linalg.solve(Z.T @ Z + ridge, frame.y @ Z)
+        owners = [owner.get(term) for term in self.controls for _ in frame.terms[term]]
+        parts = pd.DataFrame(added[short.rows, 1:].T)
+        return short, parts.groupby(pd.Series(owners, dtype=object), sort=False).sum().T
+
+    def moves(self, names: Collection[Hashable]) -> pd.Series:
+        """Share out among these controls how far they move the estimate (Gelbach, 2016)."""
+        short, added = self.added_by(names)
+        return (-short.weights @ added).sort_values(key=abs, ascending=False)
 
     @cached_property
     def event_study(self) -> pd.DataFrame | None:
@@ -226,9 +223,12 @@ class Study:
             return self._slope(terms, self.frame)
         if found := self.adoption.effect(self._raw(terms)):
             return found
-        raise InputError(
+        seen = (
             f"The untreated rows are too few to show what {joined(terms)} do, so the "
-            f"effect of {self.of!r} cannot be told from theirs. Leave some out."
+            f"effect of {self.of!r} cannot be told from theirs."
+        )
+        raise InputError(
+            Question(seen, {"For an estimate without them": {"controls": "none"}})
         )
 
     def interval(self, found: WeightedSum) -> Estimate:

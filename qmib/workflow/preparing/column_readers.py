@@ -64,9 +64,8 @@ def read_columns(
     columns = {name: readers[name].read(cells) for name, cells in table.items()}
     faulty = {name: bad for name in numbers if (bad := faults(columns[name])).any()}
     columns |= {name: as_levels(table[name]) for name in faulty if name in aside}
-    needed = [roles.outcome, *roles.wanted]
     questions = [
-        _stray_cells(columns[name], bad, name in needed)
+        _stray_cells(columns[name], bad, roles)
         for name, bad in faulty.items()
         if name not in aside
     ]
@@ -121,11 +120,6 @@ def as_levels(column: pd.Series) -> pd.Series:
     return tidy_text(column).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
-def fingerprint(column: pd.Series) -> int:
-    """Return a number to break ties with, which depends only on a column's values."""
-    return int(pd.util.hash_pandas_object(column, index=False).sum())
-
-
 def faults(column: pd.Series) -> pd.Series:
     """Mark the cells of a column of numbers that are words, or infinite."""
     if column.dtype == float:
@@ -133,7 +127,7 @@ def faults(column: pd.Series) -> pd.Series:
     return column.map(lambda cell: isinstance(cell, str) or np.isinf(cell)).astype(bool)
 
 
-def _stray_cells(column: pd.Series, bad: pd.Series, needed: bool) -> Question:
+def _stray_cells(column: pd.Series, bad: pd.Series, roles: Roles) -> Question:
     fault = "has infinite values" if column.dtype == float else "seems to hold numbers"
     others = f" ({bad.sum():,} such cells in all)" if bad.sum() > 1 else ""
     seen = (
@@ -144,8 +138,8 @@ def _stray_cells(column: pd.Series, bad: pd.Series, needed: bool) -> Question:
     remedies: dict[str, Settings] = {}
     if could_mean_missing(marks):
         remedies[f"If {listed(marks)} can count as missing"] = {"missing": marks}
-    if not needed:
-        remedies["To do without the column"] = {"leave_out": [column.name]}
+    if column.name not in (roles.outcome, *roles.wanted):
+        remedies[roles.to_do_without] = {"leave_out": [column.name]}
     return Question(seen, remedies)
 
 

@@ -1,57 +1,50 @@
-"""Find the columns that repeat another, perhaps in other units and rounded."""
+"""Find the columns that repeat another, perhaps in other units."""
 
-from collections.abc import Hashable
-from functools import cache
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.workflow.preparing.column_readers import Columns, fingerprint
-from qmib.workflow.preparing.roles import Roles
-from qmib.workflow.preparing.rounding import (
-    CLOSE,
-    SINGLE,
-    correlations,
-    on_one_line,
-    rounding_error,
-)
+from qmib.methods.design import imputed, z_scores
+from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.screening import same_groups
 
-SAME_UNIT = 0.05  # spreads this close are not told apart by any usual change of units
+SAME = 0.99999  # the least correlation of a duplicate, which allows for fine rounding
 
 
-def find_duplicates(columns: Columns, roles: Roles) -> dict[Hashable, str]:
-    """Give the reason for each. The wanted, fullest and most finely recorded stays."""
+def find_duplicates(
+    columns: Columns, wanted: Collection[Hashable]
+) -> dict[Hashable, Hashable]:
+    """Map each to its twin. The wanted, fullest and most finely recorded one stays."""
     distinct = {name: column.nunique() for name, column in columns.items()}
 
     def claim(name: Hashable) -> tuple[bool, int, int, int, str]:
         """The name decides only between columns that hold the same values."""
-        fullest, finest = -columns[name].count(), -distinct[name]
-        contents = fingerprint(columns[name])
-        return name not in roles.wanted, fullest, finest, contents, str(name)
+        contents = int(pd.util.hash_pandas_object(columns[name], index=False).sum())
+        return (
+            name not in wanted,
+            -columns[name].count(),
+            -distinct[name],
+            contents,
+            str(name),
+        )
 
     names = sorted(columns, key=claim)
     # A category with two levels is one column of 0 and 1. One with more stays whole.
     numbers = [n for n in names if columns[n].dtype == float or distinct[n] == 2]
     values = np.column_stack([as_floats(columns[n]) for n in numbers] or [np.zeros(1)])
-
-    @cache
-    def error(j: int) -> Array:
-        return rounding_error(values[:, j])
-
-    found: dict[Hashable, str] = {}
-    for j, k in np.argwhere(np.abs(np.tril(correlations(values, values), -1)) > CLOSE):
-        name, twin, a, b = numbers[j], numbers[k], values[:, j], values[:, k]
-        if name in found or twin in found or not _covers(b, a):
-            continue
-        # Two years' staff differ by one here and there, and that is not rounding.
-        same_unit = abs(np.nanstd(a) / np.nanstd(b) - 1) < SAME_UNIT
-        alike = same_unit and np.allclose(np.nanmax(error(j)), np.nanmax(error(k)))
-        exact = alike or name in roles.vouched
-        errors = (SINGLE * abs(a), SINGLE * abs(b)) if exact else (error(j), error(k))
-        if on_one_line(a, errors[0], b, errors[1]):
-            found[name] = f"a duplicate of {twin!r}, perhaps in other units"
+    found: dict[Hashable, Hashable] = {}
+    for j, k in np.argwhere(np.tril(np.abs(_correlations(values)) > SAME, -1)):
+        pair = pd.DataFrame(values[:, [j, k]]).dropna()
+        # Two columns that share an outlier, or only a few rows, are still two.
+        is_same = 2 * len(pair) > columns[numbers[j]].count()
+        if (
+            is_same
+            and numbers[k] not in found
+            and abs(pair.corr("spearman")[0][1]) > 0.99
+        ):
+            found.setdefault(numbers[j], numbers[k])
 
     categories = [name for name in names if name not in set(numbers)]
     for place, name in enumerate(categories):
@@ -59,7 +52,7 @@ def find_duplicates(columns: Columns, roles: Roles) -> dict[Hashable, str]:
             if distinct[twin] == distinct[name] and same_groups(
                 columns[name], columns[twin]
             ):
-                found.setdefault(name, f"a duplicate of {twin!r}")
+                found.setdefault(name, twin)
     return found
 
 
@@ -69,6 +62,12 @@ def as_floats(column: pd.Series) -> Array:
     return np.where(column.isna(), np.nan, column.factorize(sort=True)[0])
 
 
-def _covers(twin: Array, column: Array) -> bool:
-    """Two columns that agree on a few rows, and are recorded on others, are two."""
-    return 2 * np.isnan(twin[~np.isnan(column)]).mean() < 1
+def _correlations(values: Array) -> Array:
+    """Correlate each pair of columns, in the rows that have both."""
+    Z, present = z_scores(imputed(values))[0], 1.0 * np.isfinite(values)
+    if present.all():
+        return Z.T @ Z / len(Z)
+    counts, sums = np.maximum(present.T @ present, 1), Z.T @ present
+    squares = (Z * Z).T @ present - sums**2 / counts
+    spreads = np.where(squares > 1e-9, squares, np.inf)
+    return (Z.T @ Z - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)

@@ -12,6 +12,7 @@ from qmib.files.limits import MAX_CELLS, MAX_PREDICTORS
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.preparing.column_readers import Columns, Reader, faults, name_cell
 from qmib.workflow.preparing.outcome import yes_or_no
+from qmib.workflow.preparing.roles import Roles
 
 NUMBERS = Reader(Notation(), [])
 
@@ -83,11 +84,13 @@ def fit_encoder(
     columns: Columns,
     readers: dict[Hashable, Reader],
     sentinels: dict[Hashable, list[float]],
-    effect_of: Hashable,
+    roles: Roles,
 ) -> Encoder:
     """Learn the coding from the predictors, in the rows that are to be used."""
     levels = {
-        name: _no_then_yes(column) if name == effect_of else _commonest_first(column)
+        name: _no_then_yes(column)
+        if name == roles.effect_of
+        else _commonest_first(column)
         for name, column in columns.items()
         if column.dtype != float
     }
@@ -103,10 +106,7 @@ def fit_encoder(
             f"limits are {MAX_PREDICTORS:,} predictors and {MAX_CELLS:,} cells. Column "
             f"{widest!r} alone gives {widths[widest]:,}."
         )
-        spare = (
-            {"To do without it": {"leave_out": [widest]}} if widths[widest] > 1 else {}
-        )
-        raise InputError(Question(seen, spare))
+        raise InputError(Question(seen, {roles.to_do_without: {"leave_out": [widest]}}))
     return encoder
 
 
@@ -121,7 +121,8 @@ def _no_then_yes(column: pd.Series) -> list[str]:
     if (answers := yes_or_no(column)) is None:
         raise InputError(
             f"effect_of must be a number or have two values, but {column.name!r} has "
-            f"{column.nunique()}. Make a yes/no column for the level that matters."
+            f"{column.nunique()}. Make a yes/no column for the level that matters: a "
+            "comparison of several arms at once is beyond this report."
         )
     coded, yes = answers
     return [min(column[coded == 0].mode()), yes]

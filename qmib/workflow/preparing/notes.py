@@ -6,9 +6,7 @@ import pandas as pd
 
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.detecting.search_space import Dependence
 from qmib.workflow.preparing.outcome_copies import COPY
-from qmib.workflow.preparing.roles import Roles
 from qmib.workflow.preparing.screening import (
     ASKED,
     BLANKS,
@@ -29,24 +27,21 @@ def on_outcome(name: Hashable, yes: str | None) -> list[str]:
     return [] if yes is None else [note]
 
 
-def on_dependence(
-    found: Dependence, groups: pd.Series | None, roles: Roles
+def on_design(
+    groups: pd.Series | None, time: list[Hashable], is_named: bool
 ) -> list[str]:
-    """Say what was treated as groups or as time, named or not."""
+    """Say what was treated as groups or as time."""
     ways = []
-    unnamed = [name for name in found.time if name not in roles.time]
     if groups is not None and groups.name is None:
         ways.append(f"{groups.nunique():,} sets of repeated rows")
-    elif groups is not None and groups.dropna().duplicated().any():
-        stays = "" if found.is_label else ", which stays a candidate"
-        ways.append(f"{groups.nunique():,} groups (by {groups.name!r}{stays})")
-        unnamed = [groups.name] * bool(groups.name != roles.group) + unnamed
-    if found.time:
-        ways.append(f"periods of time (by {listed(found.time)})")
-    notes = [f"The rows are treated as {' and as '.join(ways)}."] if ways else []
-    if unnamed:
-        notes[0] += f" If that is wrong, use {advise(as_is=unnamed)}."
-    return notes
+    elif groups is not None and not groups.is_unique:
+        ways.append(f"{groups.nunique():,} groups (by {groups.name!r})")
+    if time:
+        ways.append(f"periods of time (by {listed(time)})")
+    note = f"The rows are treated as {' and as '.join(ways)}."
+    if time and not is_named:
+        note += f" If that is no time, use {advise(as_is=time)}."
+    return [note] if ways else []
 
 
 def on_left_out(left_out: dict[Hashable, str], reasons: Collection[str]) -> list[str]:

@@ -29,9 +29,9 @@ def read_outcome(
     if (answers := yes_or_no(cells[y.notna()])) is not None:
         return answers[0].reindex(y.index), answers[1]
     if y.isna().all():
-        raise InputError(f"{what} has no values.")
+        raise InputError(f"{what} has no values. Name another outcome.")
     if y.count() > 1 and y.nunique() == 1:
-        raise InputError(f"{what} is constant, so there is nothing to explain.")
+        raise InputError(f"{what} is constant, so name another outcome.")
     if y.dtype != float:
         counts = y.value_counts()
         levels, words = sorted(counts.index), [w for w in counts.index if is_word(w)]
@@ -50,7 +50,8 @@ def read_outcome(
             f"{what} holds text or categories with {len(levels):,} values: "
             f"{listed(levels, 6)}. Only a number, or one of two values, can be "
             "modelled. If they have an order, code them as numbers; if not, make a "
-            "yes/no column for the one that matters."
+            "yes/no column for the one that matters. Ordinal and multinomial "
+            "regression are beyond this report."
         )
         raise InputError(Question(seen, remedies))
     return y, None

@@ -1,6 +1,7 @@
 """Turn a reader's table into predictors and an outcome, one step after another."""
 
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -12,18 +13,20 @@ from qmib.messages.advice import Settings, merged
 from qmib.messages.errors import InputError, Question, asking_once
 from qmib.workflow.preparing import notes
 from qmib.workflow.preparing.column_readers import Columns, read_columns
-from qmib.workflow.preparing.detecting.units_and_periods import find_dependence
+from qmib.workflow.preparing.design.axes import evident_time
+from qmib.workflow.preparing.design.questions import check_design
+from qmib.workflow.preparing.design.repeats import repeated_rows
 from qmib.workflow.preparing.duplicates import find_duplicates
 from qmib.workflow.preparing.encoder import fit_encoder
 from qmib.workflow.preparing.outcome import read_outcome
 from qmib.workflow.preparing.outcome_copies import COPY, find_copies, logarithm_of
-from qmib.workflow.preparing.outcome_formulas import check_formulas
 from qmib.workflow.preparing.prepared import Prepared
-from qmib.workflow.preparing.roles import SEVERAL_NAMES, Roles, roles_in
+from qmib.workflow.preparing.roles import ALL, NONE, SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
 from qmib.workflow.preparing.screening import CONSTANT_HERE, ROW_NUMBERS, screen
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
-from qmib.workflow.preparing.treatment import check_controls
+from qmib.workflow.preparing.time_column import times_in
+from qmib.workflow.preparing.treatment import find_treatment
 
 
 def prepare(
@@ -36,6 +39,7 @@ def prepare(
     categories: Collection[str] = (),
     keep: Collection[str] = (),
     effect_of: str | None = None,
+    controls: Collection[str] | None = None,
     lags: int = 0,
     fill_gaps: bool = False,
     as_is: Collection[str] = (),
@@ -44,11 +48,10 @@ def prepare(
 ) -> Prepared:
     """Choose the usable rows and columns of a table, and code its categories.
 
-    It acts on the cells and on arithmetic, and never on a column's name. Identifiers,
-    dates, constants, duplicates and copies of the outcome are left out, and cost no
-    rows. Rows with a missing value in any other column are dropped. Units and periods
-    are found even in ``leave_out``. Where two readings would give different answers,
-    one error asks every such question.
+    Only ``group`` and ``time`` say how the rows depend on each other, and it asks if
+    the table suggests one that is not named. Identifiers, dates, constants, duplicates
+    and copies of the outcome are left out, and cost no rows. Rows with a missing value
+    in any other column are dropped. One error lists every question.
 
     Args:
         table: One row for each observation. It is not changed.
@@ -61,10 +64,11 @@ def prepare(
         categories: Columns whose numbers are only codes.
         keep: Controls that stay in the model, with no penalty.
         effect_of: The variable whose effect is the question, if there is one.
+        controls: The columns that may be its controls, or ``"all"`` or ``"none"``.
+            If they are not stated, the effect asks about any that move it.
         lags: With ``time``, how many earlier periods of each column to offer too.
         fill_gaps: Whether to impute missing predictors, and so keep their rows.
-        as_is: Columns to take as they are: not for units, periods, row numbers, codes,
-            copies of the outcome or consequences of ``effect_of``.
+        as_is: Columns to take as ordinary predictors or controls, with no question.
         day_first: Whether 01/02/2024 is in February, if the time's cells do not say.
         missing: Marks for a missing value: ``"-99"`` anywhere, or ``"age=99"``.
 
@@ -85,65 +89,89 @@ def prepare(
     settings = {name: value for name, value in locals().items() if name != "table"}
     settings |= {name: as_list(settings[name]) for name in SEVERAL_NAMES}
     settings["missing"] = [str(mark).strip() for mark in as_list(missing)]
+    if controls is not None:
+        names = as_list(controls) or [NONE]
+        settings["controls"] = names[0] if names in ([ALL], [NONE]) else names
+    if effect_of is None and controls is not None:
+        seen = "Controls are for the effect of one variable: name it as effect_of."
+        raise InputError(Question(seen, {"To predict instead": {"controls": None}}))
     check_size(*table.shape)
     check_count("lags", lags, least=0)
     if source := source_of(table):
         settings = merged(
             settings, {"missing": list(map(str, source.options["missing"]))}
         )
-    return asking_once(partial(_prepare, table, source), settings)
+    return asking_once(partial(_prepare, table.copy(deep=False), source), settings)
 
 
 def _prepare(
-    given: pd.DataFrame, source: Source | None, settings: Settings
+    given: pd.DataFrame,
+    source: Source | None,
+    settings: Settings,
+    without: Collection[Hashable] = (),
 ) -> Prepared:
+    """With ``without``, the design has been checked, and those columns are left out."""
     table = given.reset_index(drop=True)
     table.attrs = {}
     roles = roles_in(table, settings)
-    readers, columns = read_columns(table, roles, settings["missing"], source)
-    y, yes = read_outcome(table[roles.outcome], columns.pop(roles.outcome), source)
+    readers, every = read_columns(table, roles, settings["missing"], source)
+    y, yes = read_outcome(table[roles.outcome], every.pop(roles.outcome), source)
 
-    found = find_dependence(table, columns, y, roles, settings["day_first"])
-    groups, times = found.groups, found.times
-    if settings["lags"] and times is None:
-        raise InputError("lags needs the rows' order: name its column as time.")
+    free = _but(every, [roles.group, *roles.vouched, *roles.categories])
+    time = roles.time or evident_time({n: c[y.notna()] for n, c in free.items()})
+    roles = replace(roles, time=time, leave_out=[*roles.leave_out, *without])
+    # These are taken as the table has them, since a long id loses digits as a float.
+    cells = {
+        n: table[n].where(every[n].notna()) for n in [roles.group, *time] if n in every
+    }
+    groups, times, calendar = every.get(roles.group), None, None
+    if groups is not None and table[roles.group].dtype.kind in "iuf":
+        groups = cells[roles.group]
+    if time:
+        times, calendar = times_in(pd.DataFrame(cells), time, settings["day_first"])
+    if not without:
+        check_design(every, y, roles, times)
+    if settings["lags"] and not time:
+        seen = "lags needs the rows' order: name its column as time."
+        raise InputError(Question(seen, {"If there is none": {"lags": 0}}))
 
-    every = columns = _but(columns, found.labels)
-    left_out = screen(columns, roles, groups if found.is_label else None)
-    left_out |= find_copies(_but(columns, left_out), y, roles, groups, times)
-    duplicates = find_duplicates(_but(columns, left_out), roles)
+    columns = _but(every, [roles.group, *time])
+    left_out = screen(columns, roles, groups)
+    copies = find_copies(_but(columns, [*left_out, *roles.vouched]), y, times)
+    left_out |= dict.fromkeys(copies, COPY)
+    twins = find_duplicates(_but(columns, left_out), roles.wanted)
+    for name, twin in twins.items():
+        left_out[name] = f"a duplicate of {twin!r}, perhaps in other units"
     columns = _but(columns, left_out)
+    _check_something_is_left(columns, left_out, roles, times is not None)
 
     required = [part for part in (y, groups, times) if part is not None]
-    spare = _but(columns, duplicates)
-    rows, on_rows = choose_rows(spare, required, roles, settings["fill_gaps"])
+    rows, on_rows = choose_rows(columns, required, roles, settings["fill_gaps"])
+    blanks = {name: int(c[y.notna()].isna().sum()) for name, c in columns.items()}
     y = y[rows]
     groups, times = (part if part is None else part[rows] for part in (groups, times))
     columns = {name: column[rows] for name, column in columns.items()}
     left_out |= {name: CONSTANT_HERE for name in columns if columns[name].nunique() < 2}
     if is_constant(y.to_numpy()):
-        raise InputError(
-            f"The outcome {roles.outcome!r} is constant in the complete rows."
-        )
-    # A duplicate may be the more exact part of a sum.
-    on_formulas = check_formulas(_but(columns, left_out), y, roles, times)
-    left_out |= duplicates
+        seen = f"The outcome {roles.outcome!r} is constant in the complete rows."
+        raise InputError(Question(seen, {"To keep the others": {"fill_gaps": True}}))
     columns = _but(columns, left_out)
     _check_something_is_left(columns, left_out, roles, times is not None)
 
     sentinels = find_sentinels(columns, y, roles)
-    treatment = check_controls(columns, y, roles, groups, times)
-    copies = {name: every[name] for name in left_out if left_out[name] == COPY}
-    logged = logarithm_of(y, copies)
-    encoder = fit_encoder(columns, readers, sentinels, roles.effect_of)
+    encoder = fit_encoder(columns, readers, sentinels, roles)
     X = encoder.transform(table[rows], columns)
+    treatment = find_treatment(columns, roles.effect_of)
+    settled = {*roles.vouched, *treatment.powers, *treatment.crossed}
+    if columns and times is None and (groups is None or groups.is_unique):
+        repeats = repeated_rows(X, y)
+        groups = groups if repeats is None else repeats
 
     caveats = [
         *(source.left_out if source else []),
-        *notes.on_dependence(found, groups, roles),
+        *notes.on_design(groups, time, bool(settings["time"])),
         *notes.on_left_out(left_out, notes.COULD_MATTER),
         *on_sentinels(sentinels),
-        *on_formulas,
     ]
     everything = [
         *(source.notes if source else []),
@@ -169,17 +197,20 @@ def _prepare(
         keep=[name for name in roles.keep if name in columns],
         effect_of=roles.effect_of,
         lags=settings["lags"],
-        time_columns=found.time,
-        time_named=bool(roles.time),
+        time_columns=time,
+        time_named=bool(settings["time"]),
         missing_codes={n: c for n in table if (c := readers[n].codes_in(table[n]))},
         settings=settings,
         source=source,
         caveats=caveats,
         encoder=encoder,
-        calendar=found.calendar,
+        calendar=calendar,
         treatment=treatment,
         units={n: r.notation.unit for n, r in readers.items() if r.notation},
-        logarithm_of=logged,
+        logarithm_of=logarithm_of(y, {name: every[name] for name in copies}),
+        unvouched={name: blanks[name] for name in blanks if name not in settled},
+        twins=twins,
+        without=partial(_prepare, given, source, settings),
     )
 
 
@@ -191,8 +222,8 @@ def _check_something_is_left(
     columns: Columns, left_out: dict[Hashable, str], roles: Roles, has_past: bool
 ) -> None:
     if roles.effect_of in left_out:
-        why = left_out[roles.effect_of]
-        raise InputError(f"{roles.effect_of!r} has no effect to find: it is {why}.")
+        seen = f"{roles.effect_of!r} has no effect to find: it is {left_out[roles.effect_of]}."
+        raise InputError(f"{seen} Name another variable as effect_of.")
     if not columns and not has_past:
         reasons = notes.on_left_out(left_out, left_out.values())
         back = [name for name, why in left_out.items() if why in (COPY, ROW_NUMBERS)]

@@ -1,6 +1,6 @@
 """A table that is ready for the lasso."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,7 +31,7 @@ class Prepared(Result):
         levels: Each category's levels, with the reference first.
         keep, effect_of, lags: As given to :func:`prepare`.
         time_columns: The columns that ``time`` was read from.
-        time_named: Whether the reader named the time, and so asked about change.
+        time_named: Whether the reader named the time. Regular dates need no naming.
         missing_codes: The numbers in each column that the reader said were missing.
         settings, source: The arguments of :func:`prepare`, and the table's file.
         caveats: Those of the notes that shaped the answer, and so are given with it.
@@ -39,6 +39,10 @@ class Prepared(Result):
         treatment: Any columns that are powers of ``effect_of``, or whose product it is.
         units: Each column's currency or unit, where its cells gave one.
         logarithm_of: The column whose logarithm the outcome is, if the table has it.
+        unvouched: The possible controls that are in neither ``keep`` nor ``as_is``,
+            each with the number of rows in which it is blank.
+        twins: The column that each duplicate repeats.
+        without: Prepares the same table again, leaving out the columns that it is given.
     """
 
     X: pd.DataFrame
@@ -63,6 +67,9 @@ class Prepared(Result):
     treatment: Treatment = field(default_factory=Treatment)
     units: dict[Hashable, str] = field(default_factory=dict)
     logarithm_of: Hashable | None = None
+    unvouched: dict[Hashable, int] = field(default_factory=dict)
+    twins: dict[Hashable, Hashable] = field(default_factory=dict)
+    without: Callable[[Collection[Hashable]], "Prepared"] = field(kw_only=True)
 
     @cached_property
     def terms(self) -> dict[Hashable, list[Hashable]]:
@@ -72,6 +79,11 @@ class Prepared(Result):
         for column in self.X:
             terms.setdefault(owner.get(column, column), []).append(column)
         return terms
+
+    def label(self, name: Hashable) -> str:
+        """Give a column's label from Stata or SPSS in brackets, if it has one."""
+        label = self.source.labels.get(str(name)) if self.source else None
+        return f" ({label})" if label else ""
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         headline = (

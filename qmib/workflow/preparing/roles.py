@@ -4,7 +4,7 @@ import difflib
 import shlex
 import unicodedata
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import pandas as pd
 
@@ -15,12 +15,14 @@ from qmib.messages.phrases import listed
 
 ONE_NAME = "outcome", "group", "time", "effect_of"
 SEVERAL_NAMES = "leave_out", "categories", "keep", "as_is"
+ALL, NONE = "all", "none"  # the two words that controls may be, in place of names
 # Each of these may share a column with the roles listed beside it.
 COMPATIBLE = {
     "leave_out": {"group", "time", "categories"},
     "categories": {*ONE_NAME, "keep"},
     "as_is": {*ONE_NAME, *SEVERAL_NAMES},
     "keep": {"effect_of"},
+    "controls": {"group", "time", "effect_of", *SEVERAL_NAMES},
 }
 
 
@@ -39,6 +41,7 @@ class Roles:
     categories: list[Hashable]
     keep: list[Hashable]
     as_is: list[Hashable]
+    controls: list[Hashable]
 
     @property
     def wanted(self) -> list[Hashable]:
@@ -49,6 +52,13 @@ class Roles:
     def vouched(self) -> list[Hashable]:
         """The columns whose part the reader has settled, so that none is in doubt."""
         return [*self.wanted, *self.as_is]
+
+    @property
+    def to_do_without(self) -> str:
+        """Start the advice to leave a column out. For an effect, that has a price."""
+        if self.effect_of is None:
+            return "To do without the column"
+        return "To do without the column, which biases the effect if it is a confounder"
 
     def check(self, table: pd.DataFrame) -> None:
         if table.columns.nlevels > 1:
@@ -76,6 +86,8 @@ def roles_in(table: pd.DataFrame, settings: Settings) -> Roles:
     found: Settings = {}
     for role in (each.name for each in fields(Roles)):
         names = as_list(settings[role])
+        if role == "controls" and settings[role] in (ALL, NONE):
+            names = []
         if role in ONE_NAME and len(names) > 1:
             remedy = {"For the first": {role: names[0]}}
             raise InputError(Question(f"{role} must name one column.", remedy))
@@ -86,7 +98,11 @@ def roles_in(table: pd.DataFrame, settings: Settings) -> Roles:
         found[role] = next(iter(names), None) if single else names
     roles = Roles(**found)
     roles.check(table)
-    return roles
+    if settings["controls"] in (None, ALL):
+        return roles
+    listed = {roles.outcome, roles.group, *roles.time, *roles.controls, *roles.vouched}
+    others = [name for name in table if name not in listed]
+    return replace(roles, leave_out=[*roles.leave_out, *others])
 
 
 def _composed(name: Hashable) -> str:

@@ -1,5 +1,6 @@
-"""Choose the rows, and ask before missing values cost most of them."""
+"""Choose the rows, and ask if missing values cost too many of them."""
 
+from bisect import bisect_left
 from collections.abc import Hashable
 
 import pandas as pd
@@ -28,27 +29,28 @@ def choose_rows(
     missing = pd.DataFrame({n: c.isna() for n, c in predictors.items()}, needed.index)
     complete = usable & ~missing.any(axis=1).to_numpy()
     # An effect is estimated on complete rows, whatever is imputed for the prediction.
-    if not fill_gaps or roles.effect_of is not None:
-        _check_enough(missing[usable], roles, "rows", MIN_ROWS)
-        y = required[0]
-        for value in (0, 1) if y.nunique() == 2 else ():
-            what = f"rows with a {('no', 'yes')[value]}"
-            _check_enough(missing[usable & (y == value)], roles, what, 0)
+    if (of := roles.effect_of) is not None or not fill_gaps:
+        varying = pd.concat(
+            required if of is None else [*required, predictors[of]], axis=1
+        )
+        _check_enough(missing[usable], varying[usable], roles)
     rows = usable if fill_gaps else complete
     lost = needed if fill_gaps else pd.concat([needed, missing], axis=1)
-    notes = [_dropped(lost, required[0], rows, predictors.keys() - roles.wanted)]
+    # To leave out a control for its blanks may bias an effect, so that is not advised.
+    spare = predictors.keys() - roles.wanted if roles.effect_of is None else set()
+    notes = [_dropped(lost, required[0], rows, spare)]
     fewest = (rows if roles.effect_of is None else complete).sum()
     if fewest < MIN_ROWS:
         seen = f"At least {MIN_ROWS} complete rows are needed, but the table has"
         why = notes[0] if fewest == rows.sum() else "An effect uses no imputed value."
-        raise InputError(f"{seen} {fewest}. {why}")
+        raise InputError(f"{seen} {fewest}. {why} So few are beyond this report.")
     if imputed := int((rows & ~complete).sum()):
         notes = notes * (not rows.all()) + [
             f"{imputed:,} of the {rows.sum():,} rows have missing predictors. Each is "
             "imputed with its column's mean in the rows that the model is fitted to, "
             "in every fold afresh. That suits prediction, but blurs the coefficients."
         ]
-    elif rows.sum() < (1 - MANY) * usable.sum():
+    elif rows.sum() < (1 - MANY) * usable.sum() and roles.effect_of is None:
         notes.append(
             f"With {advise(fill_gaps=True)}, {usable.sum():,} rows would be used. Each "
             "missing value is then imputed, which suits prediction."
@@ -56,33 +58,52 @@ def choose_rows(
     return rows, notes
 
 
-def _check_enough(missing: pd.DataFrame, roles: Roles, what: str, least: int) -> None:
-    """Ask if the columns in doubt leave too few rows, or at most half of them."""
+def _check_enough(missing: pd.DataFrame, varying: pd.DataFrame, roles: Roles) -> None:
+    """Ask if blanks leave too few rows, or one of the ``varying`` columns constant.
+
+    A prediction also asks if they cost half of the rows, or of either answer's rows.
+    An effect weighs that later, when it can say what each control does.
+    """
     settled = missing.columns.isin(roles.vouched)
-    missing = missing.loc[~missing.loc[:, settled].any(axis=1), ~settled]
-    total, kept = len(missing), int((~missing.any(axis=1)).sum())
-    if kept == total or kept > total / 2 and kept >= least:
+    present = ~missing.loc[:, settled].any(axis=1)
+    missing, varying = missing.loc[present, ~settled], varying[present]
+    y, is_prediction = varying.iloc[:, 0], roles.effect_of is None
+    answers = y if y.nunique() == 2 else 0 * y
+
+    def are_enough(rows: pd.Series) -> bool:
+        varies = (varying[rows].nunique() >= varying.nunique().clip(upper=2)).all()
+        most = not is_prediction or rows.groupby(answers).mean().min() > 1 / 2
+        return bool(rows.all() or (rows.sum() >= MIN_ROWS and varies and most))
+
+    if are_enough(complete := ~missing.any(axis=1)):
         return
-    # The sparsest columns go first, until half of the rows are back and none is sparse.
-    shares = _most_first(missing.mean())
-    back = (~missing[shares.index[::-1]]).cummin(axis=1).sum()[shares.index]
-    goes = (back <= total / 2) | (back < least) | (shares > MANY)
-    sparse: list[Hashable] = list(shares.index[goes])
-    regained = int((~missing.drop(columns=sparse).any(axis=1)).sum())
-    remedies: dict[str, Settings] = {}
-    if len(sparse) < len(settled):
-        remedies[f"To have {regained:,} {what} without those columns"] = {
-            "leave_out": sparse
-        }
-    if roles.effect_of is None:
-        impute = {"To impute what is missing": {"fill_gaps": True}}
-        remedies = impute | remedies if goes.mean() > 0.5 else remedies | impute
-    if kept >= MIN_ROWS:
-        remedies[f"To study just those {kept:,} {what}"] = {"as_is": sparse}
+    # The sparsest go first. An effect loses as few as will do, as any may confound.
+    shares = _most_first(missing.groupby(answers).mean().max())
+    count = bisect_left(
+        range(len(shares)),
+        True,
+        key=lambda k: are_enough(~missing[shares.index[k:]].any(axis=1)),
+    )
+    sparse = list(shares.index[: max(count, is_prediction * sum(shares > MANY))])
+    kept, regained = complete.sum(), (~missing.drop(columns=sparse).any(axis=1)).sum()
     seen = (
-        f"Missing values leave only {kept:,} of {total:,} {what} complete, mostly "
+        f"Missing values leave only {kept:,} of {len(y):,} rows complete, mostly "
         f"because of {listed(sparse)}."
     )
+    if y.nunique() == 2:
+        seen += f" That is {y[complete].sum():,.0f} of the {y.sum():,.0f} with a yes."
+    remedies: dict[str, Settings] = {}
+    if len(sparse) < len(settled):
+        remedies[f"To have {regained:,} rows without those columns"] = {
+            "leave_out": sparse
+        }
+    if not is_prediction:
+        seen += " With those as controls, the effect has no estimate at all."
+        raise InputError(Question(seen, remedies))
+    impute = {"To impute what is missing": {"fill_gaps": True}}
+    remedies = impute | remedies if 2 * len(sparse) > len(shares) else remedies | impute
+    if kept >= MIN_ROWS and y[complete].nunique() > 1:
+        remedies[f"To study just those {kept:,} rows"] = {"as_is": sparse}
     raise InputError(Question(seen, remedies))
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from qmib.messages.advice import advise
-from qmib.messages.phrases import counted
+from qmib.messages.phrases import counted, joined
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
 
+NOTABLE = (
+    0.25  # of a standard error: a control that moves an estimate less is not named
+)
 FEW = 20  # effective clusters: below this, the t distribution is visibly wider
 
 
@@ -65,13 +67,25 @@ def controls(analysis: Analysis) -> str:
     """Say what was held fixed, and what kind of average the effect is."""
     study, powers = analysis.study, list(analysis.data.treatment.powers)
     allowed = [name for name in study.effect.controls if name not in powers]
+    design = [study.of, *powers, *analysis.data.treatment.crossed]
     fixed = {"group": f"each {labels.group(analysis)}", "period": "each period"}
     allowed = [fixed[kind] for kind in analysis.structure.fixed_effects] + allowed
     text = f"This allows for {labels.named(analysis, allowed, 8)}."
     if not allowed and len(analysis.data.terms) == 1 + len(powers):
-        text = "The table has no other column to control for."
+        text = "No other column was offered as a control."
     elif not allowed:
         text = "No other column proved to be needed as a control."
+    moves = study.moves([name for name in analysis.data.terms if name not in design])
+    if len(moves := moves[moves.abs() > NOTABLE * study.effect.se][:3]):
+        step = np.ptp(study.values) if labels.arms(analysis) else 1
+        named = joined(
+            f"{labels.called(analysis, name)} ({'+' if move > 0 else ''}"
+            f"{labels.amount(analysis, step * move, in_full=False)})"
+            for name, move in moves.items()
+        )
+        text += f" Of the controls, the estimate is moved most by {named}."
+    elif study.effect.controls:
+        text += " No one control moves the estimate much."
     if powers:
         text += (
             f" The slope changes along the curve that {labels.named(analysis, powers)} "
@@ -107,17 +121,6 @@ def warnings(analysis: Analysis) -> list[str]:
             f"{counted(round(count), noun)}, and the interval is widened "
             "for that."
         )
-    if pivot := study.pivot:
-        name, estimate = pivot
-        lines.append(
-            f"The direction rests on {labels.called(analysis, name)}: without that "
-            f"control, the estimate is {labels.amount(analysis, estimate)}."
-        )
-        if name in analysis.data.terms:
-            lines.append(
-                f"If it is a consequence of {labels.called(analysis, study.of)}, use "
-                f"{advise(leave_out=[name])}."
-            )
     return lines
 
 

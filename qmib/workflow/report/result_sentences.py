@@ -115,19 +115,24 @@ def prediction(analysis: Analysis) -> list[str]:
 def _relies_on(analysis: Analysis) -> str:
     if not analysis.data.terms:
         return "It has only the outcome's own past to go on."
+    # A reader can spot a leak only among the variables that the box names.
+    used = analysis.by_size([*analysis.predictor.chosen, *analysis.sample.keep])
     if analysis.penalty == "ridge":
-        return ""
-    if not (chosen := analysis.shortlist):
-        return "No one variable helps enough for the shortlist."
-    steady = [name for name in analysis.stable if name in chosen]
-    if len(steady) == len(chosen):
-        others = len(set(analysis.predictor.chosen) - set(chosen))
-        little = f" It makes a little use of {counted(others, 'other')}." * bool(others)
-        return f"It relies on {labels.named(analysis, steady, 8)}.{little}"
-    text = f"Its shortlist has {counted(len(chosen), 'variable')}"
-    if steady:
-        return f"{text}, and most consistently {labels.named(analysis, steady, 8)}."
-    return f"{text}, but other rows would often choose differently."
+        return f"It relies most on {labels.named(analysis, used[:5])}."
+    main = [
+        name for name in used if name in (*analysis.shortlist, *analysis.sample.keep)
+    ]
+    if not main:
+        return (
+            f"It relies most on {labels.named(analysis, used[:3])}, though no one "
+            "variable helps enough for the shortlist."
+        )
+    text = f"It relies on {labels.named(analysis, main, 8)}."
+    if others := len(used) - len(main):
+        text += f" It makes a little use of {counted(others, 'other')}."
+    if shaky := [name for name in analysis.shortlist if name not in analysis.stable]:
+        text += f" Other rows would often drop {labels.named(analysis, analysis.by_size(shaky), 4)}."
+    return text
 
 
 def forms(analysis: Analysis) -> str:

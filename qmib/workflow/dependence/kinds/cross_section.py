@@ -131,8 +131,7 @@ class CrossSection:
         )
 
     def nothing_left(self, what: str) -> InputError:
-        named = {"time": None} if self.data.time_named else {}
-        remedy: Settings = {**named, "as_is": list(self.data.time_columns)}
+        remedy: Settings = {"time": None, "as_is": list(self.data.time_columns)}
         remedy |= {"lags": 0} if self.data.lags else {}
         seen = f"{what} once the periods and groups are allowed for."
         return InputError(Question(seen, {"To compare all rows directly": remedy}))
@@ -172,7 +171,8 @@ class CrossSection:
         if min(map(len, dealt)) < 2:
             raise InputError(
                 "The outcome varies in too few rows for cross-validation: nearly every "
-                "fold would be trained on a single value."
+                "fold would be trained on a single value. So rare an outcome is beyond "
+                "this report."
             )
         return dealt
 
@@ -216,7 +216,7 @@ class CrossSection:
 
     def slope(self, X: pd.DataFrame, frame: ModelFrame) -> WeightedSum:
         """Return the effect of the first of the columns ``X``."""
-        return checked_slope(X, frame.y, frame.blocks, self.unit[:-1])
+        return checked_slope(X, frame.y, frame.blocks, self.unit[:-1], frame.terms)
 
     def variance(self, values: Array, frame: ModelFrame) -> tuple[float, int]:
         """Return the variance of a sum over the rows, and its number of parts."""

@@ -19,11 +19,8 @@ class Panel(RepeatedCrossSection):
 
     @property
     def within(self) -> bool:
-        """Only a reader who names the time has asked what predicts change.
-
-        If most groups appear once, most rows have no past to be predicted from.
-        """
-        return self.data.time_named and self.followed
+        """If most groups appear once, most rows have no past to be predicted from."""
+        return self.followed
 
     def time_terms(self, plain: TimeTerms, record: Record, past: Past) -> TimeTerms:
         if not self.within:

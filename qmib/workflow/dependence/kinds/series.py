@@ -18,7 +18,7 @@ from qmib.workflow.dependence.specification import (
     with_stationary_levels,
 )
 from qmib.workflow.dependence.time_terms import TimeTerms, level_of
-from qmib.workflow.preparing.detecting.rank_tests import LEAST_UNITS
+from qmib.workflow.preparing.design.units import LEAST_UNITS
 
 TIME_BLOCKS = 20  # enough for a t-test, yet each longer than most series' memory
 

@@ -1,9 +1,7 @@
-"""Do rows that share a code, or follow one another, have alike values?
+"""Do rows that share a label, or follow one another, have alike values?
 
 The values are ranks, so that no outlier decides.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,19 +9,9 @@ from scipy import stats
 
 from qmib.checks import Array
 
-LEVEL = 0.01  # of each test: a false alarm costs power, or a needless question
-MATERIAL = 0.2  # a smaller correlation between neighbours hardly moves an interval
-LEAST_UNITS = 4  # each half of a split sample needs two
-CERTAIN = 1e-6  # the level for repeats, since ties can also come about by chance
-REPEATED = 1.5  # rows to a value, on average: with fewer, a column is no set of units
-CURVE = 4  # the columns of a cubic, which is as gentle a curve as can turn twice
-
-
-class Clustering(NamedTuple):
-    """The F-test for equal means, and the share of the variance that clusters hold."""
-
-    p_value: float
-    share: float
+LEVEL = 0.01  # of each test: a false alarm costs a needless question
+MIN_AUTOCORRELATION = 0.2  # a smaller one hardly moves an interval
+CUBIC = 4  # the columns of a cubic, which is as gentle a curve as can turn twice
 
 
 def ranks(column: pd.Series) -> Array:
@@ -33,7 +21,7 @@ def ranks(column: pd.Series) -> Array:
 
 def curve(x: Array) -> Array:
     """Return the columns of a gentle curve in ``x``: a line, if it has few values."""
-    return np.vander(x, CURVE if len(np.unique(x)) >= 2 * CURVE else 2)
+    return np.vander(x, CUBIC if len(np.unique(x)) >= 2 * CUBIC else 2)
 
 
 def residual(values: Array, design: Array) -> Array:
@@ -46,26 +34,27 @@ def within(values: Array, codes: Array) -> Array:
     return values - means[codes + 1]
 
 
-def clustering(values: Array, codes: Array, beyond: Array | None = None) -> Clustering:
-    """Test whether the codes' means differ by more than the design ``beyond`` allows.
+def clustering(
+    values: Array, codes: Array, beyond: Array | None = None, level: float = LEVEL
+) -> float:
+    """Return the intraclass correlation, or 0 unless an F-test finds it.
 
-    A row that is alone with its code says nothing about that, and is passed over.
+    It is negative if each cluster is balanced, as in a before and an after. What the design ``beyond`` explains does not count, and nor does a row that is
+    alone with its code.
     """
     sizes = np.bincount(codes + 1)
     shared = (sizes[codes + 1] > 1) & (codes >= 0)
     design = (np.ones((len(codes), 1)) if beyond is None else beyond)[shared]
     (n, used), count = design.shape, np.count_nonzero(sizes[1:] > 1)
     if count <= used:
-        return Clustering(1.0, 0.0)
+        return 0
     inside = np.sum(within(values, codes)[shared] ** 2)
     between = np.sum(residual(values[shared], design) ** 2) - inside
-    if np.isclose(between, 0):
-        return Clustering(1.0, 0.0)
-    noise = inside / (n - count)
-    with np.errstate(divide="ignore"):
-        p_value = stats.f.sf(between / (count - used) / noise, count - used, n - count)
-    excess = (between / (count - used) - noise) * count / n
-    return Clustering(float(p_value), float(excess / values.var()))
+    signal, noise = between / (count - used), inside / (n - count)
+    low, high = stats.f.ppf([level, 1 - level], count - used, n - count)
+    if low * noise <= signal <= high * noise or np.isclose(between + inside, 0):
+        return 0
+    return float((signal - noise) * count / n / values.var())
 
 
 def follows(values: Array, periods: Array, units: Array | None = None) -> bool:
@@ -77,4 +66,9 @@ def follows(values: Array, periods: Array, units: Array | None = None) -> bool:
     if len(before) < 3 or np.isclose(before.std() * after.std(), 0):
         return False
     r, p_value = stats.pearsonr(before, after, alternative="greater")
-    return bool(p_value < LEVEL and r > MATERIAL)
+    return bool(p_value < LEVEL and r > MIN_AUTOCORRELATION)
+
+
+def chance_of_agreeing(values: pd.Series, repeats: int) -> float:
+    """Return the chance that so many rows would each match an earlier row's value."""
+    return float((values.value_counts(normalize=True) ** 2).sum() ** repeats)

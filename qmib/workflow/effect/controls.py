@@ -1,0 +1,120 @@
+"""What came first? Only the reader knows which controls follow from ``effect_of``."""
+
+from collections.abc import Hashable
+
+import pandas as pd
+
+from qmib.messages.errors import InputError, Question
+from qmib.messages.phrases import counted, listed, number
+from qmib.workflow.dependence.structure_of import structure_of
+from qmib.workflow.effect.study import Study
+from qmib.workflow.prediction.leaks import TOO_GOOD, Verdict, leak_question
+from qmib.workflow.preparing.prepared import Prepared
+from qmib.workflow.preparing.roles import ALL, NONE
+
+SHOWN = 0.1  # of a standard error: a control that moves the estimate less has no figure
+
+
+def check_controls(study: Study) -> None:
+    """Ask about the controls that move the estimate, or give the outcome away."""
+    if not (data := study.structure.data).unvouched:
+        return
+    questions = []
+    if data.settings["controls"] is None:
+        study, barred = _estimable(study)
+        questions.append(_what_came_first(data, study, barred))
+    seen = (
+        f"The controls give {data.y.name!r} almost exactly, which leaves nothing "
+        f"for {data.effect_of!r} to explain. Which of these are part of the outcome, or "
+        "are known only after it?"
+    )
+    first, data = _verdict(study), study.structure.data
+    questions.append(leak_question(seen, data, first, lambda d: _verdict(_study(d))))
+    if any(questions):
+        raise InputError(*filter(None, questions))
+
+
+def _estimable(study: Study) -> tuple[Study, list[Hashable]]:
+    """Set aside, and name, the columns with which the effect has no estimate."""
+    data, barred = study.structure.data, []
+    while True:
+        try:
+            return study.found and (study, barred)
+        except InputError as error:
+            blanks = study.structure.data.unvouched
+            culprits = [n for n in error.remedy.get("leave_out", []) if n in blanks]
+            if not (culprits or any(blanks.values())):
+                raise
+            barred += culprits or [max(blanks, key=blanks.__getitem__)]
+            study = _study(data.without(barred))
+
+
+def _what_came_first(
+    data: Prepared, study: Study, barred: list[Hashable]
+) -> Question | None:
+    of, full, moves = data.effect_of, study.found, study.moves(data.unvouched)
+    original = {name: name for name in data.unvouched}
+    original |= {name: twin for name, twin in data.twins.items() if twin in original}
+    alone = _study(data.without(list(original)))
+    # Strong controls shrink the standard error, yet move even a trial's estimate.
+    raw, se, _, _, rows = alone.interval(alone.found)
+    short = study.added_by(data.unvouched)[0]  # on the rows that the controls leave
+    by_rows, lost = short.estimate - raw, rows - len(full.codes)
+    costs_rows = abs(by_rows) > se or 2 * lost >= rows
+    shifts = [full.estimate - raw, full.estimate - short.estimate, *moves]
+    if max(map(abs, shifts)) <= se and not costs_rows and not barred:
+        return None
+
+    seen = (
+        f"What came first? Without the columns below, the effect of {of!r} on "
+        f"{data.y.name!r} is {number(raw)} (standard error {number(se, 2)}). With "
+        f"{'all that can be used' if barred else 'them'} as controls, it is "
+        f"{number(full.estimate)}. "
+    )
+    if costs_rows:
+        seen += (
+            f"Their blanks cost {lost:,} rows, which moves it by {number(by_rows, 2)}. "
+        )
+    seen += (
+        "Holding a consequence fixed hides part of an effect, so a control must come "
+        f"first. Which of these came after {of!r}, or follow from it or the outcome?"
+    )
+    blanks = pd.Series(data.unvouched) * costs_rows
+    sizes = moves.abs().add(abs(by_rows) * blanks / max(blanks.sum(), 1), fill_value=0)
+    sizes[barred] = float("inf")
+    choices = {}
+    for name in sorted(original, key=lambda name: -sizes[original[name]]):
+        own, facts = original[name], []
+        if own in barred:
+            facts.append(" leaves no estimate if it is a control")
+        elif abs(move := moves.get(own, 0)) > SHOWN * se:
+            facts.append(
+                f" {'raises' if move > 0 else 'lowers'} it by {number(abs(move), 2)}"
+            )
+        if blanks[own]:
+            facts.append(f" is blank in {counted(blanks[own], 'row')}")
+        if facts or own in study.frame.terms:  # the fixed effects absorb any other
+            choices[name] = data.label(name) + ", and".join(facts)
+
+    remedies = {} if barred else {f"If none did ({_then(study)})": {"controls": ALL}}
+    first = [n for n in choices if original[n] in (barred or [sizes.idxmax()])]
+    if len(first) < len(choices):
+        when = f"If only {listed(first)} did ({_then(_study(data.without(first)))})"
+        remedies[when] = {"leave_out": first, "controls": ALL}
+    parts = [*data.treatment.powers, *data.treatment.crossed]
+    remedies[f"If all did ({_then(alone)})"] = {"controls": parts or NONE}
+    return Question(seen, remedies, choices, {"controls": ALL})
+
+
+def _verdict(study: Study) -> Verdict:
+    short, added = study.added_by(study.structure.data.unvouched)
+    is_exact = study.found.noise < (1 - TOO_GOOD) * short.noise
+    return _then(study), added.std() if is_exact else None
+
+
+def _study(data: Prepared) -> Study:
+    return Study(structure_of(data))
+
+
+def _then(study: Study) -> str:
+    return f"the effect is then {number(_estimable(study)[0].found.estimate)}"

@@ -1,0 +1,63 @@
+"""Is it too good? Only the reader knows what is part of the outcome, or follows it."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+
+import pandas as pd
+
+from qmib.messages.errors import InputError, Question
+from qmib.workflow.prediction.predictor import Predictor
+from qmib.workflow.preparing.prepared import Prepared
+
+TOO_GOOD = 0.95  # of the error: real predictors seldom remove so much
+LEADING = 0.05  # of the largest variable's part in a fit: a smaller one is no leak
+# A fit's result in words, and each variable's part in the fit if that is too good.
+Verdict = tuple[str, pd.Series | None]
+
+
+def leak_question(
+    seen: str, data: Prepared, first: Verdict, judge: Callable[[Prepared], Verdict]
+) -> Question | None:
+    """Ask about the leading columns of a fit, and any that would take their place."""
+    names: list[Hashable] = []
+    then, sizes = first
+    with suppress(InputError):
+        while sizes is not None:
+            leading = sizes[sizes > LEADING * sizes.max()].sort_values(ascending=False)
+            if not (more := [n for n in leading.index if n in data.unvouched]):
+                break
+            names, then = names + more, "there is then no model"
+            then, sizes = judge(data.without(names))
+    remedies = {
+        f"If the leading ones are ({then})": {"leave_out": names},
+        f"If none is ({first[0]})": {"as_is": names},
+    }
+    choices = {name: f"{data.label(name)} has a leading part" for name in names}
+    choices |= {name: data.label(name) for name in data.unvouched if name not in names}
+    question = Question(f"Is it too good? {seen}", remedies, choices, {"as_is": names})
+    return question if names else None
+
+
+def check_leaks(predictor: Predictor, refit: Callable[[Prepared], Predictor]) -> None:
+    data = predictor.structure.data
+    seen = (
+        f"The model predicts {data.y.name!r} almost perfectly. That is of use only "
+        "if its columns will be known when a prediction is made. Which of "
+        "these are part of the outcome, or are known only after it?"
+    )
+    first = _verdict(predictor)
+    if question := leak_question(seen, data, first, lambda less: _verdict(refit(less))):
+        raise InputError(question)
+
+
+def _verdict(predictor: Predictor) -> Verdict:
+    data, terms = predictor.structure.data, predictor.structure.history.time_terms
+    gain = min(max(predictor.gain.estimate, 0), 0.999)
+    result = f"the model then removes {gain:.1%} of the error"
+    if gain < TOO_GOOD:
+        return result, None
+    names = [name for name in data.terms if name not in data.keep]
+    sizes = {
+        name: predictor.sizes.reindex(terms.forms_of(name)).sum() for name in names
+    }
+    return result, pd.Series(sizes, dtype=float)
