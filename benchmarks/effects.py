@@ -17,6 +17,7 @@ import qmib
 from benchmarks.answering import prepared
 from benchmarks.tables import KINDS
 from qmib.checks import Array
+from qmib.workflow.effect.frame import as_in_frame, effect_frame
 
 TABLES = 200
 PANEL = {"group": "firm", "time": "year"}
@@ -131,19 +132,20 @@ OTHER_SCALE = "yes", "follow levels"
 
 def trial(draw: Callable[[Generator], Drawn], rng: Generator) -> dict[str, float]:
     drawn = draw(rng)
-    data, _ = prepared(drawn.table, outcome="y", effect_of="x0", **drawn.settings)
+    settings = {"effect_of": "x0", "controls": "all", **drawn.settings}
+    data, _ = prepared(drawn.table, outcome="y", **settings)
     analysis = qmib.Analysis(data)
     try:
         found = analysis.study.effect
     except qmib.InputError:
         return {"refused": 1, "covers": np.nan, "width": np.nan}
     structure = analysis.structure
-    frame = structure.effect_frame
-    controls = structure.as_in_effect_frame(drawn.true_controls[data.y.index])
+    frame = effect_frame(structure)
+    controls = as_in_frame(structure, drawn.true_controls[data.y.index], frame.rows)
     X = pd.DataFrame(
         np.c_[frame.X[frame.columns(["x0", *frame.autoregressive])], controls]
     )
-    oracle = structure.intervals(X, frame).iloc[0]
+    oracle = qmib.least_squares(X, frame.y, clusters=frame.blocks).iloc[0]
     width = (found.upper - found.lower) / (oracle["upper"] - oracle["lower"])
     return {
         "refused": 0,

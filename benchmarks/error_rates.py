@@ -17,7 +17,9 @@ def findings(
     draw: Callable[[Generator, float], Drawn], effect: float, rng: Generator
 ) -> dict[str, bool]:
     table, settings = draw(rng, effect)
-    data, asked = prepared(table, outcome="y", effect_of="x0", **settings)
+    data, asked = prepared(
+        table, outcome="y", effect_of="x0", controls="all", **settings
+    )
     analysis = qmib.Analysis(data)
     split, found = analysis.split, analysis.effect
     assert found is not None

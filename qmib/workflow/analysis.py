@@ -18,8 +18,8 @@ from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import mixture
 from qmib.methods.folds import Folds
 from qmib.methods.validation import RULES
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
-from qmib.workflow.dependence.structure_of import structure_of
+from qmib.workflow.dependence.folds import shuffles
+from qmib.workflow.dependence.structure import Structure, structure_of
 from qmib.workflow.effect.controls import check_controls
 from qmib.workflow.effect.study import Study
 from qmib.workflow.prediction.intervals import prediction_interval
@@ -94,7 +94,7 @@ class Analysis(Result):
         return Rules() if self.rule is None else Rules(self.rule, self.rule)
 
     @cached_property
-    def structure(self) -> CrossSection:
+    def structure(self) -> Structure:
         """The kind of table: how its rows depend on each other."""
         return structure_of(self.data)
 
@@ -105,7 +105,7 @@ class Analysis(Result):
         check_leaks(predictor, lambda data: self._predictor(structure_of(data)))
         return predictor
 
-    def _predictor(self, structure: CrossSection) -> Predictor:
+    def _predictor(self, structure: Structure) -> Predictor:
         method = self.penalty, self.rules, self.alpha, self.seed
         return Predictor(structure, structure.frame, *method)
 
@@ -127,11 +127,15 @@ class Analysis(Result):
         """The effect of ``effect_of``, by double selection."""
         return None if self.data.effect_of is None else self.study.effect
 
-    history = _from("structure", CrossSection.history)
-    sample = _from("structure", CrossSection.frame)
-    unit = _from("structure", CrossSection.unit)
-    units = _from("structure", CrossSection.units)
-    blocks = _from("structure", CrossSection.blocks)
+    @property
+    def unit(self) -> str:
+        """What counts as separate evidence: "rows", "groups" or "periods"."""
+        return self.structure.unit
+
+    history = _from("structure", Structure.history)
+    sample = _from("structure", Structure.frame)
+    units = _from("structure", Structure.units)
+    blocks = _from("structure", Structure.blocks)
 
     tuning = _from("predictor", Predictor.tuning)
     cv = _from("predictor", Predictor.cv)
@@ -189,7 +193,7 @@ class Analysis(Result):
         wanted = np.arange(len(self.data.y))[rows]
         part = self.sample.take(np.isin(self.sample.rows, wanted))
         places = pd.Index(wanted).get_indexer(part.rows)
-        (folds,) = self.structure.shuffles(part, 1, self.seed)
+        (folds,) = shuffles(self.unit, part, 1, self.seed)
         return [(places[train], places[test]) for train, test in folds]
 
     def _summary(self) -> tuple[str, pd.DataFrame]:

@@ -9,11 +9,16 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.inference.double_ranking import double_ranking
+from qmib.inference.least_squares import least_squares
 from qmib.messages.errors import InputError
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem
 from qmib.methods.resampling import half_samples
 from qmib.methods.validation import CrossValidation
+from qmib.workflow.dependence.clustering import clusterings
+from qmib.workflow.dependence.fixed_effects import demean
+from qmib.workflow.dependence.folds import selecting_half
+from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.prediction.tuning import progress
 
@@ -124,7 +129,7 @@ class Shortlist:
     @cached_property
     def selecting(self) -> Array:
         """Marks the half that chooses: the earlier one, if the rows are a series."""
-        return self.predictor.structure.selecting_half(self.predictor.seed)
+        return selecting_half(self.predictor.structure, self.predictor.seed)
 
     @cached_property
     def split(self) -> pd.DataFrame | str:
@@ -135,7 +140,7 @@ class Shortlist:
         if (count := len(np.unique(structure.units[frame.rows]))) < SPLIT_UNITS:
             return f"it needs {SPLIT_UNITS} {structure.unit}, and there are {count}"
         chooses = self.selecting[frame.rows]
-        first, second = structure.part(chooses), structure.part(~chooses)
+        first, second = self._half(chooses), self._half(~chooses)
         if np.ptp(first.y) == 0 or np.ptp(second.y) == 0:
             return "the outcome is constant in one half"
         try:
@@ -154,8 +159,24 @@ class Shortlist:
                 f"the selecting half's model has {X.shape[1] + 1} coefficients, which "
                 f"need {needed} other rows, and there are {len(X)}"
             )
-        table = structure.intervals(_imputed(X), second)
+        (table, _), *others = (
+            (least_squares(_imputed(X), second.y, clusters=clusters), margin)
+            for clusters, margin in clusterings(structure, second)
+        )
+        for other, margin in others:
+            table = table.mask(other["se"] ** 2 > margin * table["se"] ** 2, other)
         return table.loc[shown, ["estimate", "lower", "upper"]]
+
+    def _half(self, chosen: Array) -> ModelFrame:
+        """Return the marked rows, with nothing of the others in their period effects."""
+        half = self.predictor.frame.take(chosen)
+        if half.periods is None or not self.predictor.structure.has_period_effects:
+            return half
+        X = pd.DataFrame(
+            demean(half.X.to_numpy(), half.periods), columns=half.X.columns
+        )
+        y = demean(half.y, half.periods) if half.model == "linear" else half.y
+        return replace(half, X=X, y=y)
 
 
 def _imputed(X: pd.DataFrame) -> pd.DataFrame:

@@ -25,6 +25,28 @@ YEARS_NEEDED = 1.5  # with less, a yearly season cannot be told from any other s
 CYCLES = {1 / 24: 24, 1: 7, MONTH: 12, 91: 4}
 
 
+def for_a_panel(plain: TimeTerms, record: Record, past: Past) -> TimeTerms:
+    """Measure each row from its group's last value, or from its average so far."""
+    later = record.take(past.reaches(record, 1))
+    terms = replace(plain, start="average")
+    if is_non_stationary(later, past, past.average(later)[:, 0]):
+        terms = replace(plain, start="last", levels=tuple(plain.terms))
+    return terms if terms.terms else with_lags_on_offer(terms)
+
+
+def for_a_series(
+    plain: TimeTerms, record: Record, past: Past, within: bool
+) -> TimeTerms:
+    """Choose between levels and changes, and what the outcome's past adds."""
+    later = record.take(past.reaches(record, 1))
+    terms = replace(plain, start="average" if within else None)
+    if len(later.times) and (within or not plain.yes_or_no):
+        if is_non_stationary(later, past, past.average(later)[:, 0] if within else 0):
+            terms = with_stationary_levels(replace(plain, start="last"), later, past)
+    terms = with_own_past(terms, record, past)
+    return terms if terms.terms else with_lags_on_offer(terms)
+
+
 def is_non_stationary(rows: Record, past: Past, usual: Array | float) -> bool:
     """Say whether the outcome's last value predicts it better than ``usual`` does."""
     y = rows.values[:, 0]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, listed, number
-from qmib.workflow.dependence.structure_of import structure_of
+from qmib.workflow.dependence.structure import structure_of
 from qmib.workflow.effect.study import Study
 from qmib.workflow.prediction.leaks import TOO_GOOD, Verdict, leak_question
 from qmib.workflow.preparing.prepared import Prepared

@@ -14,19 +14,27 @@ from qmib.inference.control_lassos import (
     curves_for,
     with_curves,
 )
-from qmib.inference.double_selection import Effect, from_only_one
-from qmib.inference.one_slope import Estimate, WeightedSum
+from qmib.inference.double_selection import Effect, checked_slope, from_only_one
+from qmib.inference.one_slope import Estimate, WeightedSum, slope
 from qmib.inference.sensitivity import Sensitivity, sensitivity, strengths
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, joined
 from qmib.methods.curves import Curve
 from qmib.methods.design import imputed, z_scores
 from qmib.methods.engine.terms import Terms
+from qmib.workflow.dependence.clustering import clusterings
 from qmib.workflow.dependence.fixed_effects import ABSORBED
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.history import nothing_left
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
+from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.effect import balance
 from qmib.workflow.effect.adoption import Adoption, find_adoption
+from qmib.workflow.effect.frame import (
+    as_in_frame,
+    effect_frame,
+    fixed_effects,
+    without_fixed_effects,
+)
 
 SPARE = 10  # rows beyond the columns, for every control to give an interval at all
 RIDGE = 1e-4  # of a variance: too little to matter unless two controls are nearly one
@@ -38,19 +46,27 @@ TRIMMED = "selected, where the arms overlap"
 class Study:
     """Double selection on the structure's effect frame. Each part waits to be asked."""
 
-    structure: CrossSection
+    structure: Structure
 
     @cached_property
     def of(self) -> Hashable:
         of = self.structure.data.effect_of
-        if of not in self.structure.effect_frame.terms:
-            raise self.structure.nothing_left(f"{of!r} does not vary")
+        if of not in self._lines.terms:
+            raise nothing_left(self.structure.data, f"{of!r} does not vary")
         return of
+
+    @property
+    def fixed_effects(self) -> tuple[str, ...]:
+        return fixed_effects(self.structure)
+
+    @cached_property
+    def _lines(self) -> ModelFrame:
+        return effect_frame(self.structure)
 
     @cached_property
     def column(self) -> Hashable:
         """The variable's column, which for a category is named after its level."""
-        return self.structure.effect_frame.terms[self.of][0]
+        return self._lines.terms[self.of][0]
 
     @cached_property
     def offered(self) -> pd.DataFrame:
@@ -64,9 +80,9 @@ class Study:
     @cached_property
     def frame(self) -> ModelFrame:
         """The effect frame with those curves, and what the design must hold fixed."""
-        data, frame = self.structure.data, self.structure.effect_frame
+        data, frame = self.structure.data, self._lines
         curves = self.offered[[c for c in self.offered if isinstance(c, Curve)]]
-        values = self.structure.as_in_effect_frame(curves.to_numpy())
+        values = as_in_frame(self.structure, curves.to_numpy(), frame.rows)
         curves = pd.DataFrame(values, columns=curves.columns)
         left = np.ptp(values, axis=0) > ABSORBED
         offered = [c for c in curves.columns[left] if c.of in frame.X]
@@ -84,7 +100,7 @@ class Study:
     def adoption(self) -> Adoption | None:
         """The design, if the treatment starts in each group and stays on."""
         frame = self.frame
-        if "group" not in self.structure.fixed_effects or frame.periods is None:
+        if "group" not in self.fixed_effects or frame.periods is None:
             return None
         y = self.structure.data.y.to_numpy()[frame.rows]
         return find_adoption(self.values, y, frame.blocks, frame.periods)
@@ -143,7 +159,7 @@ class Study:
         rows[SELECTED] = Estimate(*ends, len(self.found.codes))
         if len(frame.y) >= len(frame.columns(self._every)) + SPARE:
             rows[EVERY] = found.every_control or self._if_possible(self._every)
-        if (arms := self.overlap) and arms.is_poor and not self.structure.fixed_effects:
+        if (arms := self.overlap) and arms.is_poor and not self.fixed_effects:
             rows[TRIMMED] = self._if_possible(self.controls, arms.in_common)
         known = {name: row for name, row in rows.items() if row}
         return pd.DataFrame.from_dict(known, "index", columns=Estimate._fields)
@@ -271,7 +287,12 @@ class Study:
 
     def _slope(self, terms: list[Hashable], frame: ModelFrame) -> WeightedSum:
         X = frame.X[frame.columns([self.of, *terms])]
-        return self.structure.slope(X.rename(columns={self.column: self.of}), frame)
+        X, unit = X.rename(columns={self.column: self.of}), self.structure.unit[:-1]
+        found = checked_slope(X, frame.y, frame.blocks, unit, frame.terms)
+        for periods, margin in clusterings(self.structure, frame)[1:]:
+            other = slope(X.to_numpy(), frame.y, periods) or found
+            found = other if other.jackknife > margin * found.jackknife else found
+        return found
 
     def _raw(self, terms: list[Hashable]) -> Array:
         columns = [c for c in self.frame.columns(terms) if c in self.offered]
@@ -280,12 +301,12 @@ class Study:
     def _check_several_groups(self) -> None:
         """The jackknife keeps the periods' effects, so it cannot see this itself."""
         frame = self.frame
-        if not self.structure.fixed_effects:
+        if not self.fixed_effects:
             return
         shares = np.bincount(frame.blocks, frame.X[self.column] ** 2)
         rest = frame.blocks != shares.argmax()
-        left = self.structure.without_fixed_effects(
-            self.values[rest, None], frame.rows[rest]
+        left = without_fixed_effects(
+            self.structure, self.values[rest, None], frame.rows[rest]
         )
         if np.ptp(left) <= ABSORBED * np.ptp(self.values):
             name = getattr(self.structure.data.groups, "name", None)

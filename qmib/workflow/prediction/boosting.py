@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from qmib.checks import Array
 from qmib.methods.design import imputed
 from qmib.methods.engine.losses import LOSSES
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.prediction.gain import ROUNDING, share_removed
 from qmib.workflow.prediction.tuning import Tuning
 
@@ -43,7 +43,7 @@ class Contest:
 
 
 def against_boosting(
-    structure: CrossSection, frame: ModelFrame, tuning: Tuning, seed: int
+    structure: Structure, frame: ModelFrame, tuning: Tuning, seed: int
 ) -> Contest:
     ours, values = tuning.held_out[0], frame.ordered.to_numpy()
     folds = [fold for fold in tuning.shuffles[0] if not np.isnan(ours[fold[1][0]])]

@@ -11,8 +11,10 @@ from qmib.checks import Array
 from qmib.messages.printing import Result
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.validation import held_out_fits
-from qmib.workflow.dependence.kinds.cross_section import CrossSection, Forecast
+from qmib.workflow.dependence.clustering import clusterings
 from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.structure import Structure
+from qmib.workflow.prediction.rivals import Forecast, simple_rivals
 from qmib.workflow.prediction.tuning import Tuning
 
 CONFIDENCE = 0.95  # one-sided, so the interval is a 90% one
@@ -55,7 +57,7 @@ class Gain(Result):
         return self.in_words(), errors.to_frame("held-out error")
 
 
-def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> Gain:
+def measure_gain(structure: Structure, frame: ModelFrame, tuning: Tuning) -> Gain:
     tested = ~np.isnan(tuning.held_out)
     scored = tested.sum(axis=0) > 0
 
@@ -66,7 +68,7 @@ def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> 
     def miss(fitted: Array) -> float:
         return float(np.abs(frame.y - fitted)[tested].mean())
 
-    forecasts = structure.rivals(frame)
+    forecasts = simple_rivals(structure, frame)
     # A lone series has nothing but its own past, which is then the model.
     if frame.autoregressive and structure.data.terms:
         forecasts["its own past"] = _regression(frame, frame.autoregressive, tuning)
@@ -90,12 +92,17 @@ def measure_gain(structure: CrossSection, frame: ModelFrame, tuning: Tuning) -> 
 
 
 def share_removed(
-    ours: Array, theirs: Array, structure: CrossSection, frame: ModelFrame
+    ours: Array, theirs: Array, structure: Structure, frame: ModelFrame
 ) -> tuple[float, float, float]:
     """Return the share of their errors that ours remove, and its 90% interval."""
     ratio = ours.sum() / theirs.sum()
     influence = (ours - ratio * theirs) / theirs.sum()  # the delta method for a ratio
-    variance, count = structure.variance(influence, frame)
+    ways = []
+    for clusters, margin in clusterings(structure, frame):
+        sums = np.bincount(clusters, influence)
+        variance = sums @ sums * len(sums) / max(len(sums) - 1, 1)
+        ways.append((variance / margin, variance, len(sums)))
+    _, variance, count = max(ways)
     half = np.inf
     if count > 1:
         half = max(stats.t.ppf(CONFIDENCE, count - 1) * np.sqrt(variance), ROUNDING)

@@ -12,9 +12,9 @@ from qmib.messages.errors import InputError
 from qmib.messages.phrases import joined, listed
 from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.history import History
 from qmib.workflow.dependence.looking_back import Past, Record
-from qmib.workflow.dependence.rows_to_model import History
+from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.preparing.column_readers import (
     as_levels,
     name_cell,
@@ -37,7 +37,7 @@ class NewRows:
 
     def __init__(
         self,
-        structure: CrossSection,
+        structure: Structure,
         fit: Fit,
         table: pd.DataFrame,
         optional: Collection[Hashable] = (),
@@ -68,7 +68,7 @@ class NewRows:
             known = known.followed_by(rows.take(now))
         rows = self.rows = rows.take(np.arange(n))
         predicted = rows.values[:, 0] + history.period_effects[period[:n], 0]
-        if time_terms.yes_or_no and structure.fixed_effects:
+        if time_terms.yes_or_no and structure.has_period_effects:
             predicted = expit(
                 logit(predicted) + _log_odds_of_periods(structure, fit)[period[:n]]
             )
@@ -142,7 +142,7 @@ def floor_of(data: Prepared) -> float:
     return 0.0 if data.y.min() >= 0 else -np.inf
 
 
-def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
+def _log_odds_of_periods(structure: Structure, fit: Fit) -> Array:
     """Return what each period adds to the log odds, shrunk a little to stay finite."""
     history, frame = structure.history, structure.frame
     assert frame.periods is not None
@@ -160,7 +160,7 @@ def _log_odds_of_periods(structure: CrossSection, fit: Fit) -> Array:
 
 
 def _record(
-    structure: CrossSection,
+    structure: Structure,
     fit: Fit,
     table: pd.DataFrame,
     optional: Collection[Hashable],
@@ -170,7 +170,11 @@ def _record(
         raise InputError("Give the new rows as a DataFrame, or as the path of a file.")
     selected = set(fit.selected_terms)
     used = [name for name in data.terms if selected & set(time_terms.forms_of(name))]
-    timed = data.time_columns if structure.fixed_effects or time_terms.uses_time else []
+    timed = (
+        data.time_columns
+        if structure.has_period_effects or time_terms.uses_time
+        else []
+    )
     groups = data.groups if structure.within else None
     needed = [*used, *timed, *([] if groups is None else [groups.name])]
     if absent := [name for name in needed if name not in table.columns]:

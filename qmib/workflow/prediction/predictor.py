@@ -9,8 +9,9 @@ import pandas as pd
 
 from qmib.methods.penalised import Fit
 from qmib.methods.validation import CrossValidation
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
+from qmib.workflow.dependence.folds import shuffles
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
+from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.prediction.boosting import Contest, against_boosting
 from qmib.workflow.prediction.classification import Classification, classify
 from qmib.workflow.prediction.gain import Gain, measure_gain
@@ -23,7 +24,7 @@ from qmib.workflow.prediction.tuning import Rules, Tuning, most_shuffles, tune
 class Predictor:
     """The model of a ``frame``, with the other arguments as in :class:`Analysis`."""
 
-    structure: CrossSection
+    structure: Structure
     frame: ModelFrame
     penalty: str
     rules: Rules
@@ -37,7 +38,7 @@ class Predictor:
     def tuning(self) -> Tuning:
         """The cross-validation of the chosen penalty, shuffle by shuffle."""
         count = self.shuffles or most_shuffles(self.frame)
-        dealt = self.structure.shuffles(self.frame, count, self.seed)
+        dealt = shuffles(self.structure.unit, self.frame, count, self.seed)
         return tune(
             self.frame, dealt, self.penalty, self.alpha, self.rules, self.tries_curves
         )

@@ -9,8 +9,8 @@ from scipy import stats
 from qmib.checks import Array
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem, Recipe
-from qmib.workflow.dependence.kinds.cross_section import CrossSection
 from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES, Tuning
 
 SMALLEST = 0.3  # of the mean root error: no row is trusted to be much safer than that
@@ -29,9 +29,7 @@ class Spread:
         lasting: The share of an error's variance that stays for several periods.
     """
 
-    def __init__(
-        self, frame: ModelFrame, tuning: Tuning, structure: CrossSection
-    ) -> None:
+    def __init__(self, frame: ModelFrame, tuning: Tuning, structure: Structure) -> None:
         scored: Array = np.isfinite(tuning.held_out).sum(axis=0) > 0
         held_out = tuning.held_out[:, scored]
         errors = frame.y[scored] - held_out
@@ -83,10 +81,10 @@ class Spread:
         return self._solved.fitted(values)[0].clip(*self._range) ** 2
 
 
-def _lasting(scores: Array, frame: ModelFrame, structure: CrossSection) -> float:
+def _lasting(scores: Array, frame: ModelFrame, structure: Structure) -> float:
     if frame.periods is None or not scores.any():
         return 0
-    groups = structure.record.groups[structure.order.argsort()[frame.rows]]
+    groups = structure.history.record.groups[structure.order.argsort()[frame.rows]]
     table = pd.DataFrame({"score": scores, "square": scores**2, "count": 1})
     sums = table.groupby([groups, frame.periods // SPELL]).sum()
     products, pairs = (

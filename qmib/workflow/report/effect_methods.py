@@ -39,7 +39,7 @@ def references(text: str) -> list[str]:
 
 
 def _design(analysis: Analysis) -> list[str]:
-    data, structure, study = analysis.data, analysis.structure, analysis.study
+    data, study = analysis.data, analysis.study
     of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
     if data.yes:
         outcome = f"the probability that {outcome} is {data.yes}"
@@ -64,8 +64,8 @@ def _design(analysis: Analysis) -> list[str]:
             lines.append(
                 f"Here the treatment is a fall in {of}, so the sign is reversed."
             )
-    elif structure.fixed_effects:
-        each = f"each {group} and " * ("group" in structure.fixed_effects)
+    elif study.fixed_effects:
+        each = f"each {group} and " * ("group" in study.fixed_effects)
         lines.append(f"The model has a fixed effect for {each}each period.")
     elif (start := analysis.history.time_terms.start) == "last":
         lines.append(

@@ -130,7 +130,7 @@ def _specifications(analysis: Analysis) -> Table:
     )
     if np.ptp(analysis.study.values) != 1 or not labels.arms(analysis):
         caption += " It is for one unit of the variable."
-    if analysis.structure.fixed_effects:
+    if analysis.study.fixed_effects:
         caption += " Every one has the fixed effects."
     if analysis.study.effect.curves and EVERY in table.index:
         caption += " The row with all the controls has the selected curves too."

@@ -17,7 +17,7 @@ def answer(analysis: Analysis) -> str:
     data, study = analysis.data, analysis.study
     found, of = study.effect, labels.called(analysis, study.of)
     outcome, arms = labels.outcome(analysis), labels.arms(analysis)
-    similar = " similar" * bool(found.controls or analysis.structure.fixed_effects)
+    similar = " similar" * bool(found.controls or analysis.study.fixed_effects)
     step = float(np.ptp(study.values)) if arms else 1
     estimate, lower, upper = step * np.array([found.estimate, found.lower, found.upper])
     size = labels.amount(analysis, abs(estimate))
@@ -69,7 +69,7 @@ def controls(analysis: Analysis) -> str:
     allowed = [name for name in study.effect.controls if name not in powers]
     design = [study.of, *powers, *analysis.data.treatment.crossed]
     fixed = {"group": f"each {labels.group(analysis)}", "period": "each period"}
-    allowed = [fixed[kind] for kind in analysis.structure.fixed_effects] + allowed
+    allowed = [fixed[kind] for kind in analysis.study.fixed_effects] + allowed
     text = f"This allows for {labels.named(analysis, allowed, 8)}."
     if not allowed and len(analysis.data.terms) == 1 + len(powers):
         text = "No other column was offered as a control."
@@ -129,7 +129,7 @@ def overlap(analysis: Analysis) -> str:
     study = analysis.study
     if (arms := study.overlap) is None:
         return ""
-    left = " that the fixed effects leave" * bool(analysis.structure.fixed_effects)
+    left = " that the fixed effects leave" * bool(analysis.study.fixed_effects)
     text = (
         "A row's propensity score is its chance of being treated, judged from the "
         f"differences in its controls{left}. The two arms' distributions of it share "
@@ -217,7 +217,7 @@ def conditions(analysis: Analysis) -> list[str]:
             "difference in differences;",
             f"{of} did not change which rows are in the table;",
         ]
-    elif "group" in structure.fixed_effects:
+    elif "group" in study.fixed_effects:
         lines = [
             f"whatever else {both} is in the table, or never changes within a {group}, "
             "or is the same for all in a period;",
@@ -225,7 +225,7 @@ def conditions(analysis: Analysis) -> list[str]:
             "later;",
         ]
     else:
-        common = ", or is the same for all in a period" * bool(structure.fixed_effects)
+        common = ", or is the same for all in a period" * bool(study.fixed_effects)
         lines = [
             f"whatever else {both} is in the table{common}. That is certain only if "
             f"{of} was assigned at random;"

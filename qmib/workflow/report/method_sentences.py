@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+import numpy as np
+
 from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES
@@ -42,7 +44,7 @@ def rows_used(analysis: Analysis) -> list[str]:
         complete, used = int((~imputed).sum()), len(analysis.study.found.codes)
         text, grouped = (
             f"The effect uses {of_all(analysis, used)}",
-            analysis.structure.fixed_effects,
+            analysis.study.fixed_effects,
         )
         want = "a row to compare them with" if grouped else "earlier periods"
         why = {"missing values": total - complete, f"want of {want}": complete - used}
@@ -112,7 +114,7 @@ def design(analysis: Analysis) -> list[str]:
         analysis.history.time_terms,
     )
     group, lines = labels.group(analysis), []
-    if analysis.structure.fixed_effects:
+    if analysis.structure.has_period_effects:
         what = "the predictors" if data.yes else "every column"
         lines.append(
             f"Period fixed effects were removed from {what}, so "
@@ -153,7 +155,13 @@ def design(analysis: Analysis) -> list[str]:
 def tuning(analysis: Analysis) -> str:
     """Say how λ was chosen."""
     cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, labels.group(analysis)
-    folds = analysis.structure.folds_in_words(group)
+    folds, link = "random folds", "that"
+    if analysis.unit == "groups":
+        folds, link = f"folds that kept each {group} whole", "and"
+    if analysis.unit == "periods":
+        folds = "folds that each predicted later periods from earlier ones"
+    elif np.ptp(analysis.structure.times[analysis.sample.rows]) > 0:
+        folds += f" {link} predicted later periods"
     averaged = f", averaged over {len(shuffles)} shuffles," if len(shuffles) > 1 else ""
     first, second = (f"λ = {number(cv.lam(r))} by {RULE[r]}" for r in analysis.rules)
     if first != second and analysis.penalty != "ridge":

@@ -89,7 +89,7 @@ def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
             f"the {which} that the model relies on most. These are associations, and "
             "not the effects of making a change."
         )
-        if analysis.history.time_terms.start or analysis.structure.fixed_effects:
+        if analysis.history.time_terms.start or analysis.structure.has_period_effects:
             caption += (
                 " Both axes are as modelled: changes, or differences from an average."
             )

@@ -175,7 +175,7 @@ class Paragraphs:
             return f"{text} As they give no clear gain, do not report them as findings."
         if analysis.penalty != "ridge" and 0 < len(analysis.shortlist) < len(kept):
             text += f" The shortlist keeps {len(analysis.shortlist)}."
-        if not (analysis.structure.fixed_effects or analysis.cv.curves):
+        if not (analysis.structure.has_period_effects or analysis.cv.curves):
             text += f" The fit's intercept is {number(analysis.fit.intercept, 4)}."
         return text + " The coefficients are changes in the log odds." * bool(
             analysis.data.yes
