@@ -17,7 +17,6 @@ import qmib
 from benchmarks.answering import prepared
 from benchmarks.tables import KINDS
 from qmib.checks import Array
-from qmib.workflow.effect.frame import as_in_frame, effect_frame
 
 TABLES = 200
 PANEL = {"group": "firm", "time": "year"}
@@ -135,13 +134,10 @@ def trial(draw: Callable[[Generator], Drawn], rng: Generator) -> dict[str, float
     settings = {"effect_of": "x0", "controls": "all", **drawn.settings}
     data, _ = prepared(drawn.table, outcome="y", **settings)
     analysis = qmib.Analysis(data)
-    try:
-        found = analysis.study.effect
-    except qmib.InputError:
+    if np.isnan((found := analysis.study.effect).se):
         return {"refused": 1, "covers": np.nan, "width": np.nan}
-    structure = analysis.structure
-    frame = effect_frame(structure)
-    controls = as_in_frame(structure, drawn.true_controls[data.y.index], frame.rows)
+    frame = (design := analysis.study.design).frame
+    controls = design.transform(drawn.true_controls[data.y.index], frame.rows)
     X = pd.DataFrame(
         np.c_[frame.X[frame.columns(["x0", *frame.autoregressive])], controls]
     )

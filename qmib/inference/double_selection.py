@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from qmib.checks import (
-    Array,
     Column,
     Predictors,
     as_list,
@@ -23,12 +22,12 @@ from qmib.inference.control_lassos import (
     curves_for,
     with_curves,
 )
-from qmib.inference.one_slope import Estimate, WeightedSum, slope
-from qmib.messages.errors import InputError, Question
+from qmib.inference.one_slope import Estimate, slope
+from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted, joined, listed
 from qmib.messages.printing import Result
 from qmib.methods.curves import Curve
-from qmib.methods.design import z_scores
+from qmib.methods.design import COLLINEAR, z_scores
 from qmib.methods.engine.terms import Members, Terms
 
 NEGLIGIBLE = 1e-6  # a smaller standardised slope in an exact fit is rounding error
@@ -47,6 +46,7 @@ class Effect(Result):
         curves: Those of the controls that enter as curves.
         every_control: With ten rows or more for each column, the ``estimate``, ``se``,
             ``lower`` and ``upper`` from using every control, and those curves.
+        method: The name of the estimator, which in a report depends on the design.
     """
 
     of: Hashable
@@ -57,22 +57,11 @@ class Effect(Result):
     controls: list[Hashable]
     curves: list[Hashable] = field(default_factory=list)
     every_control: Estimate | None = None
-
-    @classmethod
-    def among(
-        cls,
-        terms: list[Hashable],
-        of: Hashable,
-        found: Estimate,
-        every: Estimate | None,
-    ) -> "Effect":
-        lines = [name for name in terms if not isinstance(name, Curve)]
-        curves = [name for name in lines if Curve(name) in terms]
-        return cls(of, *found[:4], lines, curves, every)
+    method: str = "Double-selection"
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         headline = (
-            "Double-selection estimate and confidence interval, with "
+            f"{self.method} estimate and confidence interval, with "
             f"{counted(len(self.controls), 'control')}."
         )
         if self.controls:
@@ -152,57 +141,43 @@ def double_selection(
         return [place, *(j for j in others if j != place)]
 
     own, every = columns(chosen), columns(given.names + chosen)
-    table = pd.DataFrame(values[:, own], columns=[names[j] for j in own])
-    unit = "row" if clusters is None else "cluster"
+    if (fitted := slope(values[:, own], outcome, codes)) is None:
+        raise _refusal(pd.DataFrame(values[:, own], columns=[names[j] for j in own]))
+    if np.isnan(fitted.jackknife):
+        raise InputError(
+            f"The effect of {of!r} has no standard error, because all that is known of "
+            f"it comes from one {'row' if clusters is None else 'cluster'}. Whatever "
+            "else happened there would pass for the effect."
+        )
     yes_or_no = set(outcome) == {0, 1}
-    found = checked_slope(table, outcome, codes, unit).interval(level, yes_or_no)
+    found = fitted.interval(level, yes_or_no)
     full = len(outcome) >= AMPLE * len(every) and slope(
         values[:, every], outcome, codes
     )
-    return Effect.among(
-        chosen, of, found, full.interval(level, yes_or_no) if full else None
+    lines = [name for name in chosen if not isinstance(name, Curve)]
+    bent = [name for name in lines if Curve(name) in chosen]
+    return Effect(
+        of, *found[:4], lines, bent, full.interval(level, yes_or_no) if full else None
     )
 
 
-def checked_slope(
-    X: pd.DataFrame, y: Array, codes: Array, unit: str, terms: Members | None = None
-) -> WeightedSum:
-    """Return the first column's slope, or say why it has none that can be trusted.
-
-    The report gives its ``terms``, and then a refusal names those and a setting.
-    """
-    of, values = X.columns[0], X.to_numpy()
-    if (found := slope(values, y, codes)) is not None:
-        if np.isnan(found.jackknife):
-            raise from_only_one(of, unit)
-        return found
-    if len(y) < X.shape[1] + 3:
-        raise InputError(
-            f"{len(y)} rows are too few for {of!r} and {X.shape[1] - 1} columns of "
-            "controls. Name fewer in keep."
+def _refusal(X: pd.DataFrame) -> InputError:
+    """Say why the first column has no slope."""
+    if len(X) < X.shape[1] + 3:
+        return InputError(
+            f"{len(X)} rows are too few for {X.columns[0]!r} and {X.shape[1] - 1} "
+            "columns of controls. Keep fewer."
         )
-    Z = z_scores(values)[0]
-    involved = X.columns[1:][np.abs(np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0]) > NEGLIGIBLE]
-    owners = {column: name for name, own in (terms or {}).items() for column in own}
-    named = (owners.get(column, column) for column in involved)
-    if not (
-        culprits := list(
-            dict.fromkeys(n.of if isinstance(n, Curve) else n for n in named)
-        )
-    ):
-        raise InputError(f"The effect of {of!r} cannot be estimated: it is constant.")
-    seen = (
-        f"The effect of {of!r} cannot be estimated: it can be worked out exactly from "
-        f"{listed(culprits)}, so it cannot differ between rows that are alike in those."
-    )
-    remedies = {"For an estimate without them": {"leave_out": culprits}}
-    raise InputError(Question(seen, remedies) if terms else f"{seen} Leave one out.")
-
-
-def from_only_one(of: Hashable, unit: str) -> InputError:
+    names = [c.of if isinstance(c, Curve) else c for c in determining(X)]
+    why = f"{listed(dict.fromkeys(names))} determine it exactly. Leave out one of them"
     return InputError(
-        f"The effect of {of!r} has no standard error, because all that is known of it "
-        f"comes from one {unit}. Whatever else happened to that {unit} would pass for "
-        "the effect. Methods for one treated unit, such as the synthetic control, are "
-        "beyond this report."
+        f"The effect of {X.columns[0]!r} cannot be estimated: "
+        f"{why if names else 'it is constant'}."
     )
+
+
+def determining(X: pd.DataFrame) -> list[Hashable]:
+    """Name the columns that have a part in an exact fit of the first."""
+    Z = z_scores(X.to_numpy())[0]
+    slopes = np.linalg.lstsq(Z[:, 1:], Z[:, 0], COLLINEAR)[0]
+    return list(X.columns[1:][np.abs(slopes) > NEGLIGIBLE])

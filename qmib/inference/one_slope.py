@@ -24,7 +24,8 @@ class WeightedSum(NamedTuple):
     """An estimate that is ``weights @ y``, as those of least squares are.
 
     Attributes:
-        rows, codes: Marks the rows that have a weight, and gives each one's cluster.
+        residual, codes: Each row's residual and cluster.
+        rows: Marks those that the estimate rests on. The others have no weight.
         jackknife: Its variance over fits that omit one cluster.
         noise, spare: The residuals' variance, and their degrees of freedom.
         within: The share of that variance which lies within clusters. Only it is sure
@@ -33,6 +34,7 @@ class WeightedSum(NamedTuple):
 
     estimate: float
     weights: Array
+    residual: Array
     rows: Array
     codes: Array
     jackknife: float
@@ -51,6 +53,14 @@ class WeightedSum(NamedTuple):
         shares = np.bincount(self.codes, (self.weights / np.ptp(self.weights)) ** 2)
         return float(shares.sum() ** 2 / (shares @ shares))
 
+    def per(self, step: float) -> "WeightedSum":
+        """Turn the effect of a ``step`` in the variable into that of one unit."""
+        return self._replace(
+            estimate=self.estimate / step,
+            weights=self.weights / step,
+            jackknife=self.jackknife / step**2,
+        )
+
     def interval(self, level: float = 0.95, yes_or_no: bool = False) -> Estimate:
         """The jackknife sees only what happened, and in a few rows little may have.
 
@@ -66,22 +76,39 @@ class WeightedSum(NamedTuple):
         se, df = float(np.sqrt(variance)), min(self.effective_clusters - 1, self.spare)
         half = float(stats.t.ppf((1 + level) / 2, max(df, 1))) * se
         ends = self.estimate - half, self.estimate + half
-        return Estimate(self.estimate, se, *ends, len(self.codes))
+        return Estimate(self.estimate, se, *ends, int(self.rows.sum()))
+
+    def sandwich(self, clusters: Array) -> Estimate:
+        """Return the 95% interval from HC1 or its clustered form, as Stata has them."""
+        sums, n = np.bincount(clusters, self.weights * self.residual), len(clusters)
+        variance = sums @ sums * len(sums) / (len(sums) - 1) * (n - 1) / self.spare
+        df = self.spare if len(sums) == n else len(sums) - 1
+        half = stats.t.ppf(0.975, df) * (se := float(np.sqrt(variance)))
+        return Estimate(
+            self.estimate, se, self.estimate - half, self.estimate + half, n
+        )
 
 
-def slope(X: Array, y: Array, codes: Array) -> WeightedSum | None:
-    """Partial the other columns out of the first. If nothing is left, return None."""
+def slope(
+    X: Array, y: Array, codes: Array, absorbed: int = 0, hc2: bool = False
+) -> WeightedSum | None:
+    """Partial the other columns out of the first. If nothing is left, return None.
+
+    ``absorbed`` counts the fixed effects that are already out. For independent rows,
+    ``hc2`` stands in for the jackknife, which is far too wide beside many controls.
+    """
     Z, _, scale = z_scores(X)
     U, d, _ = np.linalg.svd(np.c_[np.ones(len(y)), Z[:, 1:]], full_matrices=False)
     U = U[:, d > COLLINEAR * d[0]]
     own = Z[:, 0] - U @ (Z[:, 0] @ U)
-    length, spare = np.linalg.norm(own), len(y) - U.shape[1] - 1
+    length, spare = np.linalg.norm(own), len(y) - U.shape[1] - 1 - absorbed
     if length <= COLLINEAR * d[0] or spare < 2:
         return None
     U, y = np.c_[U, own / length], y - y.mean()
     residual, last = y - U @ (y @ U), np.eye(1, U.shape[1], U.shape[1] - 1)
     weights = own / length**2 / scale[0]
-    variance = jackknife(U, last, residual, codes)[0] / (length * scale[0]) ** 2
+    errors = residual * np.sqrt(np.abs(1 - (U * U).sum(axis=1))) if hc2 else residual
+    variance = jackknife(U, last, errors, codes)[0] / (length * scale[0]) ** 2
     noise = residual @ residual / spare
     sizes, within = np.bincount(codes), 1.0
     if noise and (pairs := 1 - np.count_nonzero(sizes) / len(y)) >= 1 / 4:
@@ -89,5 +116,13 @@ def slope(X: Array, y: Array, codes: Array) -> WeightedSum | None:
         within = min(apart @ apart / (residual @ residual) / pairs, 1)
     rows = np.ones(len(y), dtype=bool)
     return WeightedSum(
-        float(weights @ y), weights, rows, codes, variance, noise, spare, within
+        float(weights @ y),
+        weights,
+        residual,
+        rows,
+        codes,
+        variance,
+        noise,
+        spare,
+        within,
     )

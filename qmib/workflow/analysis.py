@@ -172,12 +172,12 @@ class Analysis(Result):
 
         About ``level`` of the new rows fall within theirs, if they are like the fitted
         rows. It comes from held-out errors, and is wider where those are larger, for a
-        new group of a panel, and further into the future.
+        blank, a new level or a panel's new group, and further into the future.
         """
         return prediction_interval(self.predictor, self._read(table), level)
 
     def outside(self, table: Rows) -> pd.Series:
-        """Name any variables in which each row is far beyond the fitted range."""
+        """Name any variables in which each row is blank, new or far out of range."""
         return NewRows(self.structure, self.fit, self._read(table)).outside()
 
     def _read(self, table: Rows) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def make_report(file: Any, settings: Mapping[str, Any]) -> Report:
     if "outcome" not in given:
         raise InputError("Name the outcome: the column that is to be explained.")
     report = Report(asking_once(partial(_analyse, file), given))
-    report.methods()  # which asks the second round, about the controls or predictors
+    report.answer()  # which asks the second round, about the controls or predictors
     return report
 
 

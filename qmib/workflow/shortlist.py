@@ -9,6 +9,7 @@ import pandas as pd
 
 from qmib.checks import Array
 from qmib.inference.double_ranking import double_ranking
+from qmib.inference.fixed_effects import demean
 from qmib.inference.least_squares import least_squares
 from qmib.messages.errors import InputError
 from qmib.methods.design import imputed
@@ -16,7 +17,6 @@ from qmib.methods.engine.recipe import Problem
 from qmib.methods.resampling import half_samples
 from qmib.methods.validation import CrossValidation
 from qmib.workflow.dependence.clustering import clusterings
-from qmib.workflow.dependence.fixed_effects import demean
 from qmib.workflow.dependence.folds import selecting_half
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.prediction.predictor import Predictor

@@ -5,11 +5,15 @@ import pandas as pd
 
 from qmib.checks import Array, is_constant
 from qmib.files.limits import check_size
+from qmib.inference.fixed_effects import ABSORBED, period_effects
 from qmib.messages.errors import InputError, Question
-from qmib.workflow.dependence.fixed_effects import ABSORBED, period_effects
 from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame, Terms, among
-from qmib.workflow.dependence.specification import for_a_panel, for_a_series
+from qmib.workflow.dependence.specification import (
+    for_a_panel,
+    for_a_series,
+    grows_by_percentages,
+)
 from qmib.workflow.dependence.time_terms import TimeTerms
 from qmib.workflow.preparing.prepared import Prepared
 
@@ -21,6 +25,8 @@ class History:
 
     Attributes:
         period_effects: What each period adds to each column. It is not in ``record``.
+        drifts: Their common trend for one period, as it looked at the end of each.
+        logged: Whether the outcome in ``record`` is its logarithm.
         record, past: The rows, and a way to look back among them.
         time_terms: The changes, lags and autoregressive terms that suit the outcome.
     """
@@ -29,10 +35,13 @@ class History:
         times, periods = np.unique(record.times, return_inverse=True)
         effects = np.zeros((len(times), record.values.shape[1]))
         if kind in ("panel", "repeated"):
-            effects += period_effects(
-                record.values, periods, record.groups if within else None
-            )
+            effects = period_effects(record.values, periods, record.groups)
             effects[:, 0] *= data.yes is None  # a yes must stay a 1
+        # An effect is given in the outcome's own units, so only a forecast takes logs.
+        may_log = kind == "series" and data.effect_of is None
+        self.logged = may_log and grows_by_percentages(record)
+        if self.logged:
+            record.values[:, 0] = np.log(record.values[:, 0])
         self.data, self.period_effects = data, effects
         self.record = record._replace(values=record.values - effects[periods])
         self.past = Past(self.record)
@@ -55,6 +64,29 @@ class History:
             )
             raise InputError(Question(seen, {"If there are none": {"lags": 0}}))
         self.time_terms = terms
+        self.steps = terms.steps(times) if len(times) > 1 else np.zeros(1)
+        rates = pd.DataFrame(effects).diff().div(np.diff(self.steps, prepend=0), axis=0)
+        means, errors = rates.expanding().mean(), rates[0].expanding().sem()
+        self.drifts = means.where(means[0].abs() > 2 * errors, 0, axis=0).to_numpy()
+
+    def effects_at(self, times: Array) -> Array:
+        """Return the latest period's effects, carried on by any trend past the last."""
+        known = self.time_terms.times
+        effects = self.period_effects[
+            (known.searchsorted(times, "right") - 1).clip(min=0)
+        ]
+        if not self.drifts[-1].any():
+            return effects
+        ahead = (self.time_terms.steps(times) - self.steps[-1]).clip(min=0)
+        return effects + ahead[:, None] * self.drifts[-1]
+
+    def surprises(self) -> Array:
+        """Return how far each period's effects were from their forecast a period before."""
+        moved = (
+            np.diff(self.period_effects, axis=0)
+            - np.diff(self.steps)[:, None] * self.drifts[:-1]
+        )
+        return np.pad(moved, [(1, 0), (0, 0)])
 
     def frame(self, order: Array, blocks: Array, periods: Array | None) -> ModelFrame:
         """Return the rows that have enough earlier periods, and the columns that vary."""
@@ -70,7 +102,9 @@ class History:
         rows, places = self.record.take(usable), order[usable]
         X, terms, autoregressive = self.modelled(rows, self.past)
         y = self.time_terms.measured(rows, self.past)[:, 0]
-        if np.ptp(y) <= ABSORBED * np.ptp(data.y) or is_constant(y):
+        if np.ptp(y) <= ABSORBED * (
+            1 if self.logged else np.ptp(data.y)
+        ) or is_constant(y):
             raise nothing_left(data, f"The outcome {data.y.name!r} does not vary")
         least = {
             form: ABSORBED * spread

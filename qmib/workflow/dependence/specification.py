@@ -16,6 +16,7 @@ from qmib.workflow.preparing.time_column import DAY
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
 LIKELY = 0.05  # the F-test's level for a term that costs one column
 CLEAR = 0.01  # its level for seasons, which cost many, and for a trend in changes
+LOG_LIKELIHOOD = 1  # by which logarithms must fit better, as levels are plainer
 ROWS_PER_COLUMN = 3  # with fewer, these terms would leave too little for the others
 SPACING = 0.1  # by how much the gaps between times may differ, as months do
 OFFERED_LAGS, SPARED = 3, 0.15  # lags, and the share of the periods that they may cost
@@ -45,6 +46,21 @@ def for_a_series(
             terms = with_stationary_levels(replace(plain, start="last"), later, past)
     terms = with_own_past(terms, record, past)
     return terms if terms.terms else with_lags_on_offer(terms)
+
+
+def grows_by_percentages(record: Record) -> bool:
+    """Say whether a positive series' changes are likelier in logarithms (Box and Cox)."""
+    past = Past(record)
+    later = record.take(past.reaches(record, 1))
+    now, before = later.values[:, 0], past.last(later)[:, 0]
+    if (
+        record.values[:, 0].min() <= 0
+        or len(now) < 2
+        or not is_non_stationary(later, past, 0)
+    ):
+        return False
+    in_logs = np.var(np.log(now / before)) * stats.gmean(now) ** 2
+    return bool(np.var(now - before) > in_logs * np.exp(2 * LOG_LIKELIHOOD / len(now)))
 
 
 def is_non_stationary(rows: Record, past: Past, usual: Array | float) -> bool:

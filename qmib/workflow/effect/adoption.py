@@ -10,7 +10,10 @@ from qmib.inference.imputation import Imputation
 from qmib.inference.one_slope import Estimate, WeightedSum
 
 STAYS = 0.95  # of the rows after a start: a few repeals do not change the design
-MOST = 0.75  # of the groups in which it varies must be seen before their start
+MOST = (
+    0.75  # of the rows in groups that change must be in groups seen before their start
+)
+COMPARED = 0.25  # of the treated rows must have untreated ones to be compared with
 WINDOW = 10  # periods on each side of the start, which is all that a figure can show
 PLACEBO = 3  # periods at most, by which the start is brought forward
 
@@ -23,7 +26,7 @@ class Adoption:
         since: The periods since the row's group started, or minus infinity.
         treated: Marks the rows in which the treatment is on. One in which it has
             stopped again is neither treated nor untreated, as the effect may linger.
-        dose: How far the variable is from its untreated value: negative for a repeal.
+        dose: How far the variable is from its group's first value: negative for a repeal.
     """
 
     y: Array
@@ -35,11 +38,13 @@ class Adoption:
 
     @property
     def is_repeal(self) -> bool:
-        return bool(self.dose.min() < 0)
+        return bool(self.dose.sum() < 0)
 
     def fit(self, controls: Array, early: int = 0) -> Imputation:
         untreated = self.since < -early
-        return Imputation(self.y, controls, self.groups, self.periods, untreated)
+        return Imputation(
+            self.y, controls, (self.groups, self.periods), self.groups, untreated
+        )
 
     def effect(self, controls: Array) -> WeightedSum | None:
         """Return the average effect on the treated rows."""
@@ -67,31 +72,29 @@ class Adoption:
 
     def _per_unit(self, fit: Imputation, rows: Array) -> WeightedSum | None:
         """Give the rows' mean gap for one unit of the variable, as a slope is."""
-        if not (found := fit.average(rows)):
-            return None
         # Rows from before the start have no dose, and take that of all the treated.
         dosed = self.treated & rows & fit.known
         step = self.dose[dosed if dosed.any() else self.treated].mean()
-        return found._replace(
-            estimate=found.estimate / step,
-            weights=found.weights / step,
-            jackknife=found.jackknife / step**2,
-        )
+        return (found := fit.average(rows)) and found.per(step)
 
 
 def find_adoption(d: Array, y: Array, groups: Array, periods: Array) -> Adoption | None:
-    """Return the design, if ``d`` has it and some treated rows can be imputed."""
-    for off in (d.min(), d.max()):
-        on = d != off
-        starts = pd.Series(np.where(on, periods, np.inf)).groupby(groups)
-        since = periods - starts.transform("min").to_numpy()
-        by_group = pd.DataFrame({"waits": since < 0, "d": d}).groupby(groups)
-        varies = (by_group["d"].transform("nunique") > 1).to_numpy()
-        switches = varies & by_group["waits"].transform("any").to_numpy()
-        if (
-            switches.sum() > MOST * varies.sum()
-            and on[switches & (since >= 0)].mean() >= STAYS
-        ):
-            found = Adoption(y, groups, periods, since, on, d - off)
-            return found if found.effect(np.empty((len(y), 0))) else None
-    return None
+    """Return the design, if groups leave their first value and then stay away."""
+    by_group = pd.Series(d).iloc[np.lexsort([d, periods])].groupby(pd.Series(groups))
+    first = by_group.transform("first").sort_index().to_numpy()
+    varies = by_group.transform("nunique").sort_index().to_numpy() > 1
+    usual = pd.Series(first[varies]).mode()[0]
+    # If "off" means the same everywhere, a group that is first seen "on" began earlier.
+    if usual == 0 or len(np.unique(d)) == 2:
+        first = np.full(len(d), usual)
+    dose = d - first
+    starts = pd.Series(np.where(dose != 0, periods, np.inf)).groupby(groups)
+    since = periods - starts.transform("min").to_numpy()
+    switches = varies & pd.Series(since < 0).groupby(groups).transform("any").to_numpy()
+    later = switches & (since >= 0)
+    on = np.sign(dose) == (np.sign(dose[later].sum()) or 1)
+    if switches.sum() <= MOST * varies.sum() or on[later].mean() < STAYS:
+        return None
+    design = Adoption(y, groups, periods, since, on, dose)
+    found = design.effect(np.empty((len(y), 0)))
+    return design if found and found.rows[later].mean() >= COMPARED else None

@@ -1,5 +1,6 @@
 """Describe the rows, and say how alike the treated and the untreated are."""
 
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,12 @@ import pandas as pd
 from scipy import stats
 
 from qmib.checks import Array
+from qmib.files.column_types import FEW_LEVELS
+from qmib.methods.design import z_scores
 from qmib.methods.penalised import fit
 from qmib.workflow.preparing.prepared import Prepared
 
+ROWS_PER_COLUMN = 5
 POOR = 0.5  # two normal curves share this much when their means are 1.35 s.d. apart
 
 
@@ -21,12 +25,14 @@ class Overlap:
         chance, treated: Each row's propensity score, and whether it was treated.
         shared: The area that the two arms' distributions of that score share.
         is_poor: Whether that is under a half, by more than luck would explain.
+        leading: The columns that count most in the score.
     """
 
     chance: Array
     treated: Array
     shared: float
     is_poor: bool
+    leading: list[Hashable]
 
     @property
     def in_common(self) -> Array:
@@ -37,27 +43,35 @@ class Overlap:
 
 
 def overlap(controls: pd.DataFrame, treated: Array) -> Overlap:
-    n, p = controls.shape
-    chance = fit(controls, 1.0 * treated, 1 / n, "ridge", model="logistic").predict(
-        controls
+    # With too many columns for the smaller arm, even random arms can be told apart.
+    room = max(min(treated.sum(), (~treated).sum()) // ROWS_PER_COLUMN, 1)
+    related = pd.Series(
+        np.abs(treated @ z_scores(controls.to_numpy())[0]), controls.columns
     )
+    controls = controls[related.nlargest(room).index]
+    n, p = controls.shape
+    model = fit(controls, 1.0 * treated, 1 / n**1.5, "ridge", model="logistic")
+    chance, sizes = model.predict(controls), model.standardised.abs()
     arms = chance[treated].round(9), chance[~treated].round(9)
     shared = 1 - float(stats.ks_2samp(*arms, method="asymp").statistic)
     # p columns of noise would set the arms this many standard deviations apart.
     luck = np.sqrt(p * n / treated.sum() / (~treated).sum())
     apart = -2 * stats.norm.ppf([shared / 2, POOR / 2])
+    is_poor = bool(apart[0] > np.hypot(apart[1], 2 * luck))
     return Overlap(
-        chance, treated, shared, bool(apart[0] > np.hypot(apart[1], 2 * luck))
+        chance, treated, shared, is_poor, list(sizes.index[sizes > sizes.max() / 4])
     )
 
 
-def descriptives(data: Prepared, rows: Array) -> pd.DataFrame:
+def descriptives(
+    data: Prepared, rows: Array, names: Collection[Hashable]
+) -> pd.DataFrame:
     """Give each column's mean and s.d., by arm if the variable has two values."""
     X = data.X.iloc[rows]
     (of,) = data.terms[data.effect_of]
     parts = [data.y.iloc[rows], X[of]]
     for name, own in data.terms.items():
-        if name not in (data.effect_of, *data.treatment.crossed):
+        if name in names and len(own) <= FEW_LEVELS:
             if len(levels := data.levels.get(name, [])) > 2:
                 parts.append((1 - X[own].sum(axis=1)).rename(f"{name}={levels[0]}"))
             parts.append(X[own])

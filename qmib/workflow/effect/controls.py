@@ -7,6 +7,7 @@ import pandas as pd
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, listed, number
 from qmib.workflow.dependence.structure import structure_of
+from qmib.workflow.effect.regression import NobodyToCompare
 from qmib.workflow.effect.study import Study
 from qmib.workflow.prediction.leaks import TOO_GOOD, Verdict, leak_question
 from qmib.workflow.preparing.prepared import Prepared
@@ -40,6 +41,8 @@ def _estimable(study: Study) -> tuple[Study, list[Hashable]]:
     while True:
         try:
             return study.found and (study, barred)
+        except NobodyToCompare:
+            raise
         except InputError as error:
             blanks = study.structure.data.unvouched
             culprits = [n for n in error.remedy.get("leave_out", []) if n in blanks]
@@ -57,9 +60,10 @@ def _what_came_first(
     original |= {name: twin for name, twin in data.twins.items() if twin in original}
     alone = _study(data.without(list(original)))
     # Strong controls shrink the standard error, yet move even a trial's estimate.
-    raw, se, _, _, rows = alone.interval(alone.found)
+    raw, se, _, _, rows = alone.found.interval()
+    se = se if se > 0 else alone.found.classical**0.5  # one group gives no jackknife
     short = study.added_by(data.unvouched)[0]  # on the rows that the controls leave
-    by_rows, lost = short.estimate - raw, rows - len(full.codes)
+    by_rows, lost = short.estimate - raw, rows - full.rows.sum()
     costs_rows = abs(by_rows) > se or 2 * lost >= rows
     shifts = [full.estimate - raw, full.estimate - short.estimate, *moves]
     if max(map(abs, shifts)) <= se and not costs_rows and not barred:

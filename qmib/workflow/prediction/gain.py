@@ -10,10 +10,12 @@ from scipy import stats
 from qmib.checks import Array
 from qmib.messages.printing import Result
 from qmib.methods.engine.losses import LOSSES
+from qmib.methods.penalised import Fit
 from qmib.methods.validation import held_out_fits
 from qmib.workflow.dependence.clustering import clusterings
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.structure import Structure
+from qmib.workflow.dependence.time_terms import level_of
 from qmib.workflow.prediction.rivals import Forecast, simple_rivals
 from qmib.workflow.prediction.tuning import Tuning
 
@@ -33,6 +35,7 @@ class Gain(Result):
         error: The model's mean squared error, or its log loss.
         rivals: The same for every simple forecast, by name, the plainest first.
         typical: The mean absolute errors of the model and the benchmark, for a number.
+            They are in the outcome's units, and count the error in a period's effect.
         set_aside: How many extreme rows these figures are without, as the gain would
             otherwise rest on them.
     """
@@ -57,7 +60,23 @@ class Gain(Result):
         return self.in_words(), errors.to_frame("held-out error")
 
 
-def measure_gain(structure: Structure, frame: ModelFrame, tuning: Tuning) -> Gain:
+def period_errors(structure: Structure, frame: ModelFrame, fit: Fit | None) -> Array:
+    """Return each row's error from not knowing its period's effect, as the folds do.
+
+    A ``fit`` foresees the part of that effect which comes from its predictors.
+    """
+    if frame.periods is None or not structure.has_period_effects:
+        return np.zeros(len(frame.y))
+    coef = fit.coef if fit else pd.Series()
+    slopes = [coef.get(c, 0) + coef.get(level_of(c), 0) for c in structure.data.X]
+    return (structure.history.surprises() @ np.r_[1, np.negative(slopes)])[
+        frame.periods
+    ]
+
+
+def measure_gain(
+    structure: Structure, frame: ModelFrame, tuning: Tuning, fit: Fit
+) -> Gain:
     tested = ~np.isnan(tuning.held_out)
     scored = tested.sum(axis=0) > 0
 
@@ -65,8 +84,16 @@ def measure_gain(structure: Structure, frame: ModelFrame, tuning: Tuning) -> Gai
         errors = LOSSES[frame.model].errors(frame.y, np.nan_to_num(fitted)) * tested
         return errors.sum(axis=0)[scored] / tested.sum(axis=0)[scored]
 
-    def miss(fitted: Array) -> float:
-        return float(np.abs(frame.y - fitted)[tested].mean())
+    def miss(fitted: Array, fit: Fit | None = None) -> float:
+        errors = frame.y - fitted + period_errors(structure, frame, fit)
+        size, last = (
+            np.abs(errors)[tested].mean(),
+            structure.times == structure.times.max(),
+        )
+        # An error in a logarithm is a share, which is then taken of the latest level.
+        return float(
+            size * (structure.data.y[last].mean() if structure.history.logged else 1)
+        )
 
     forecasts = simple_rivals(structure, frame)
     # A lone series has nothing but its own past, which is then the model.
@@ -87,7 +114,7 @@ def measure_gain(structure: Structure, frame: ModelFrame, tuning: Tuning) -> Gai
     ours = row_errors(tuning.held_out)
     theirs = rivals[benchmark] + ROUNDING**2 * frame.y.var()  # it may be perfect
     gain = share_removed(ours, theirs, structure, frame.take(scored))
-    typical = miss(tuning.held_out), misses[benchmark]
+    typical = miss(tuning.held_out, fit), misses[benchmark]
     return Gain(benchmark, *gain, float(ours.mean()), means, typical)
 
 

@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from qmib.checks import Array, check_between
 from qmib.messages.errors import InputError
+from qmib.workflow.dependence.history import History
 from qmib.workflow.dependence.time_terms import lagged
 from qmib.workflow.prediction.new_rows import NewRows, floor_of
 from qmib.workflow.prediction.predictor import Predictor
@@ -25,17 +26,29 @@ def prediction_interval(
     spread = predictor.spread
     new = NewRows(structure, predictor.fit, table, spread.columns)
     scale = spread.scale(new.X, predictor.fit.fitted(new.X))
-    own = scale**2 * _growth(predictor, new.ahead.clip(min=1))
+    growth, share = _growth(predictor, new.ahead.clip(min=1)), (1 + level) / 2
+    own, history = scale**2 * growth, structure.history
     # What is shared with other rows was known in the folds, and is not known now.
-    share = (1 + level) / 2
-    shared = _of_periods(structure.history.period_effects[:, 0], new.ahead, share)
+    shared = _of_periods(history, new.ahead, share)
+    shared += growth * (new.blank @ _of_blanks(predictor, share)).to_numpy(float) ** 2
     if structure.within:
-        values, groups, _ = structure.history.record
+        values, groups, _ = history.record
         reach = stats.t.ppf(share, max(groups.max(), 1)) * values[:, 0].std()
         shared += (new.rows.groups > groups.max()) * reach**2
     sizes = np.sqrt(own[:, None] * spread.quantiles(level) ** 2 + shared[:, None])
-    ends = new.predicted.to_numpy()[:, None] + sizes * [-1, 1]
+    centre, sizes = new.predicted.to_numpy()[:, None], sizes * [-1, 1]
+    ends = centre * np.exp(sizes) if history.logged else centre + sizes
     return pd.DataFrame(ends.clip(min=floor_of(data)), table.index, ["lower", "upper"])
+
+
+def _of_blanks(predictor: Predictor, share: float) -> pd.Series:
+    """Return how far each term's part may be from the average that a blank is given."""
+    terms, frame = predictor.fit.selected_terms, predictor.frame
+    # A new level is one more draw from those that were seen, which may be few.
+    levels = predictor.structure.data.levels
+    seen = np.array([len(levels.get(name, frame.y)) for name in terms]).clip(min=3)
+    reach = stats.t.ppf(share, seen - 1) * np.sqrt((seen + 1) / (seen - 1))
+    return predictor.sizes[terms] * np.sqrt(np.pi / 2) * reach  # a mean size to an s.d.
 
 
 def _growth(predictor: Predictor, ahead: Array) -> Array:
@@ -57,8 +70,9 @@ def _growth(predictor: Predictor, ahead: Array) -> Array:
     )
 
 
-def _of_periods(effects: Array, ahead: Array, share: float) -> Array:
-    """Return the square of how far a later period's effect may be from the last."""
+def _of_periods(history: History, ahead: Array, share: float) -> Array:
+    """Return the square of how far a later period's effect may be from its forecast."""
+    effects = history.period_effects[:, 0] - history.steps * history.drifts[-1, 0]
     if (count := len(effects)) < 2 or not ahead.any():
         return np.zeros(len(ahead))
     steps = range(1, (count + 1) // 2 + 1) if count > 2 else [1]
@@ -70,4 +84,6 @@ def _of_periods(effects: Array, ahead: Array, share: float) -> Array:
     beyond = (ahead - longest).clip(min=0)
     variance = seen[ahead.clip(max=longest)] + beyond * np.var(np.diff(effects))
     variance += drift**2 * beyond * (ahead + longest)
+    if history.drifts[-1, 0]:  # which is itself an estimate
+        variance += ahead**2 * np.var(np.diff(effects), ddof=1) / (count - 1)
     return variance * stats.t.ppf(share, max(count - 1, 2)) ** 2

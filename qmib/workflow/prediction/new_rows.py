@@ -31,6 +31,7 @@ class NewRows:
 
     Attributes:
         rows, X: Their record, and their modelled columns.
+        blank: Marks the model's terms for which a row has no value, or a new level.
         predicted: The outcome, or its probability.
         ahead: How many periods each is beyond the last that is known, or else 0.
     """
@@ -47,11 +48,8 @@ class NewRows:
         time_terms, n = history.time_terms, len(table)
         rows = _record(structure, fit, table, optional)
         rows = rows.followed_by(_skipped(rows, history))
-        # A period is like the latest one that the fit has seen.
-        period = (time_terms.times.searchsorted(rows.times, side="right") - 1).clip(
-            min=0
-        )
-        rows = rows._replace(values=rows.values - history.period_effects[period])
+        effects = history.effects_at(rows.times)
+        rows = rows._replace(values=rows.values - effects)
         self.rows, self._means = rows, frame.X.mean()
         self._values = np.empty((len(rows.times), frame.X.shape[1]))
 
@@ -67,23 +65,32 @@ class NewRows:
             self._predict(now, past)
             known = known.followed_by(rows.take(now))
         rows = self.rows = rows.take(np.arange(n))
-        predicted = rows.values[:, 0] + history.period_effects[period[:n], 0]
+        predicted = rows.values[:, 0] + effects[:n, 0]
         if time_terms.yes_or_no and structure.has_period_effects:
-            predicted = expit(
-                logit(predicted) + _log_odds_of_periods(structure, fit)[period[:n]]
+            period = (time_terms.times.searchsorted(rows.times, "right") - 1).clip(
+                min=0
             )
+            predicted = expit(
+                logit(predicted) + _log_odds_of_periods(structure, fit)[period]
+            )
+        predicted = np.exp(predicted) if history.logged else predicted
         predicted = predicted.clip(min=floor_of(structure.data))
         self.predicted = pd.Series(predicted, table.index, name=structure.data.y.name)
-        self.X = pd.DataFrame(self._values[:n], table.index, frame.X.columns)
+        X = pd.DataFrame(self._values[:n], table.index, frame.X.columns)
+        self.X, self.blank = (
+            X.fillna(self._means),
+            frame.in_model(X.isna())[fit.selected_terms],
+        )
         self.ahead = _ahead(rows.times, history)
 
     def outside(self) -> pd.Series:
-        """Name the model's variables in which each row is far from all the fitted."""
+        """Name the model's variables in which each row is unlike all the fitted."""
         frame = self.structure.frame
         terms = [n for n in self.fit.selected_terms if n not in frame.autoregressive]
         known = frame.X[frame.columns(terms)]
         low, high, X = known.min(), known.max(), self.X[known.columns]
         far = (X - X.clip(low, high, axis=1)).abs() > FAR * (high - low)
+        far = far.join(self.blank.rename(columns="{} (blank or new)".format))
         names = [joined(far.columns[row]) for row in far.to_numpy(bool)]
         return pd.Series(names, X.index, str, "far outside the fitted range in")
 
@@ -91,8 +98,8 @@ class NewRows:
         history, frame, fit = self.structure.history, self.structure.frame, self.fit
         part, time_terms = self.rows.take(chosen), history.time_terms
         X = history.modelled(part, past)[0][frame.X.columns]
-        self._values[chosen] = imputed(X.to_numpy(), self._means.to_numpy()[None])
-        predicted = fit.predict(self._values[chosen])
+        self._values[chosen] = X.to_numpy()
+        predicted = fit.predict(imputed(X.to_numpy(), self._means.to_numpy()[None]))
         if not time_terms.yes_or_no:
             if time_terms.start == "last" and not time_terms.uneven:
                 # What the outcome gains in a period when no predictor changes.

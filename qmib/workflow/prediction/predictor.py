@@ -80,7 +80,7 @@ class Predictor:
     @cached_property
     def gain(self) -> Gain:
         """How much better the model predicts than the best simple forecast."""
-        found = measure_gain(self.structure, self.frame, self.tuning)
+        found = measure_gain(self.structure, self.frame, self.tuning, self.fit)
         if not self.chosen and self.structure.data.terms:
             # Some folds may have chosen something, but the model reported has not.
             estimate, lower = min(found.estimate, 0.0), min(found.lower, 0.0)

@@ -8,8 +8,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from qmib.checks import Array
+from qmib.inference.fixed_effects import demean
 from qmib.messages.printing import Result
 from qmib.methods.design import TIE, imputed
+from qmib.methods.engine.bends import Bends
 from qmib.methods.engine.recipe import Problem, Recipe
 from qmib.methods.folds import Folds, standard_error
 from qmib.methods.validation import (
@@ -21,7 +23,6 @@ from qmib.methods.validation import (
     held_out_fits,
     summarise,
 )
-from qmib.workflow.dependence.fixed_effects import demean
 from qmib.workflow.dependence.model_frame import ModelFrame
 
 BATCH = 4  # shuffles: the fewest whose spread says whether more are needed
@@ -54,6 +55,7 @@ class Tuning(Result):
             fold's form and λ are chosen without them too. An unscored row is missing.
         kept_alone: How many candidates each would have kept, had it been the only one.
         kept_again: The same for 100 resamples of all the shuffles together.
+        bends: The curves and interactions that all the rows together were offered.
     """
 
     cv: CrossValidation
@@ -61,6 +63,7 @@ class Tuning(Result):
     held_out: Array
     kept_alone: Array
     kept_again: Array
+    bends: Bends | None
 
     def _summary(self) -> tuple[str, pd.DataFrame]:
         kept = pd.DataFrame({"kept": self.kept_alone}).rename_axis("shuffle")
@@ -122,7 +125,7 @@ def tune(
     values, folds = imputed(frame.X.to_numpy()), [f for folds in used for f in folds]
     cv = summarise(recipe, values, frame.y, folds, best.grid, np.vstack(best.errors))
     held_out = [_held_out(forms, k, rules.predicting)[0] for k in range(len(used))]
-    return Tuning(cv, used, np.array(held_out), kept, again)
+    return Tuning(cv, used, np.array(held_out), kept, again, best.whole.bends)
 
 
 def _better(errors: list[Array], folds: int) -> int:

@@ -1,8 +1,11 @@
 """A methods paragraph on the effect itself, and the works that it cites."""
 
-from qmib.messages.phrases import counted
+from collections.abc import Hashable
+
+from qmib.messages.phrases import counted, joined, number
 from qmib.methods.curves import Curve
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.effect.further_terms import Step
 from qmib.workflow.report import labels
 from qmib.workflow.report.method_sentences import blocks, of_all
 
@@ -27,11 +30,8 @@ REFERENCES = (
 
 
 def paragraphs(analysis: Analysis) -> list[str]:
-    return [
-        " ".join(_design(analysis)),
-        " ".join(_selection(analysis)),
-        " ".join(_uncertainty(analysis)),
-    ]
+    parts = _design(analysis), _controls(analysis), _uncertainty(analysis)
+    return [" ".join(sentences) for sentences in parts if sentences]
 
 
 def references(text: str) -> list[str]:
@@ -40,48 +40,49 @@ def references(text: str) -> list[str]:
 
 def _design(analysis: Analysis) -> list[str]:
     data, study = analysis.data, analysis.study
-    of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
-    if data.yes:
-        outcome = f"the probability that {outcome} is {data.yes}"
-    used, group = len(study.found.codes), labels.group(analysis)
-    how = "imputation" if study.adoption else "least squares"
+    of, group = labels.called(analysis, study.of), labels.group(analysis)
     lines = [
-        f"We estimated the effect of {of} on {outcome} by {how}"
-        f"{', in a linear probability model' * bool(data.yes)}, using "
-        f"{of_all(analysis, used)}."
+        f"We estimated the effect of {of} on {labels.target(analysis)} by "
+        f"{'imputation' if study.adoption else 'least squares'}, using "
+        f"{of_all(analysis, study.used.sum())}."
     ]
+    if data.yes:
+        lines.append("That is a linear probability model.")
+    if study.fixed_effects:
+        lines.append(
+            f"The model has a fixed effect for {joined(labels.fixed_effects(analysis))}."
+        )
+    elif (start := analysis.history.time_terms.start) == "last":
+        lines.append("The outcome is non-stationary, so we modelled its changes.")
+    elif start == "average":
+        lines.append(f"We compared each {group} with its own earlier average.")
     if study.adoption:
         lines.append(
-            f"As {of} changes once in a {group} and then stays, we fitted the "
-            f"controls, and a fixed effect for each {group} and each period, to the "
-            "rows before any change. The estimate is the mean gap between the later "
-            "rows and what that fit predicts for them: the average effect on the "
-            "treated (Borusyak et al., 2024; Gardner, 2022). We left out treated rows "
-            f"whose {group} was never seen untreated, or whose period has fewer than "
-            "two untreated ones, and rows in which the treatment had stopped."
+            f"As {of} changes in a {group} and then stays changed, we fitted the model "
+            "to the rows before any change. The estimate is the mean gap between the "
+            "later rows and what that fit predicts for them: the average effect on the "
+            "treated (Borusyak et al., 2024; Gardner, 2022)."
         )
-        if study.adoption.is_repeal:
+        if not study.used.all():
             lines.append(
-                f"Here the treatment is a fall in {of}, so the sign is reversed."
+                "We left out the treated rows that this fit cannot predict, and any in "
+                "which the treatment had stopped."
             )
-    elif study.fixed_effects:
-        each = f"each {group} and " * ("group" in study.fixed_effects)
-        lines.append(f"The model has a fixed effect for {each}each period.")
-    elif (start := analysis.history.time_terms.start) == "last":
+        if study.adoption.is_repeal:
+            lines.append(f"The change is a fall in {of}, so the sign is reversed.")
+    elif study.controls or study.fixed_effects:
         lines.append(
-            "The outcome is non-stationary, so the model is of changes from one period "
-            "to the next."
+            "If the effect differs between rows, the estimate is a weighted average. A "
+            f"row counts for more, the further its {of} is from what the rest of the "
+            "model predicts."
         )
-    elif start == "average":
-        lines.append(f"Each {group} is compared with its own earlier average.")
-    if absorbed := [name for name in data.keep if name not in study.frame.terms]:
-        lines.append(f"That already holds {labels.named(analysis, absorbed)} fixed.")
-    if not study.adoption:
+    if study.on_the_treated:
         lines.append(
-            "If the effect differs between rows, this is a weighted average of it, "
-            f"which counts most the rows in which the controls leave {of} most open."
+            f"We also fitted the model to the rows with {labels.arm_names(analysis)[0]} "
+            "alone, and averaged the other rows' gaps from that fit. That gives the "
+            "effect on the treated."
         )
-    if len(crossed := data.treatment.crossed) == 2:
+    if crossed := data.treatment.crossed:
         lines.append(
             f"The treated rows are one cell of {labels.named(analysis, crossed)}, so "
             "this is a difference in differences."
@@ -94,46 +95,65 @@ def _design(analysis: Analysis) -> list[str]:
     return lines
 
 
-def _selection(analysis: Analysis) -> list[str]:
+def _controls(analysis: Analysis) -> list[str]:
     study = analysis.study
-    frame, found = study.frame, study.effect
-    offered = [
-        n for n in frame.candidates if n != study.of and not isinstance(n, Curve)
-    ]
-    lines = []
-    if frame.unpenalised:
+    held, lines = labels.named(analysis, study.effect.controls, 40), []
+    if study.is_sparse:
         lines.append(
-            f"We always controlled for {labels.named(analysis, frame.unpenalised)}."
+            f"The rows could not support all {len(study.lines):,} controls, so we used "
+            "double selection (Belloni et al., 2014): one lasso for the outcome, and "
+            f"one for {labels.called(analysis, study.of)}. The penalty was set by "
+            "formula, below the usual plug-in level, which misses weak confounders "
+            f"(Wüthrich and Zhu, 2023). The controls were then {held}."
         )
-    if not offered:
-        return [*lines, "There were no other controls to choose from."]
-    chosen = [name for name in found.controls if name in offered]
-    lines.append(
-        f"From {counted(len(offered), 'candidate')}, we chose controls by double "
-        "selection (Belloni et al., 2014): one lasso for the outcome, and one for "
-        f"{labels.called(analysis, study.of)}. Each number was also offered as a "
-        "natural cubic spline. The penalty was set by formula, below the usual plug-in "
-        "level, which misses weak confounders (Wüthrich and Zhu, 2023). The lassos "
-        f"chose {labels.named(analysis, chosen, 40)}."
-    )
-    if found.curves:
+    elif study.lines:
+        lines.append(f"We controlled for {held}, with no selection among them.")
+    if absorbed := [
+        name for name in analysis.data.keep if name not in study.frame.terms
+    ]:
         lines.append(
-            "Those that entered as curves were "
-            f"{labels.named(analysis, found.curves, 40)}."
+            f"The fixed effects already hold {labels.named(analysis, absorbed)} fixed."
+        )
+    offered = []
+    if count := sum(isinstance(term, Curve) for term in study.frame.terms):
+        offered.append(
+            f"a natural cubic spline and a step in {counted(count, 'number')}"
+        )
+    if len(study.design.plain) > 1:
+        offered.append("products of the controls")
+    if offered:
+        further = [term for term in study.controls if term not in study.lines]
+        added = dict.fromkeys(_in_words(analysis, term) for term in further)
+        lines.append(
+            f"As further terms we tried {', and '.join(offered)}, each by a "
+            "Bonferroni-corrected score test for the variable and the outcome together. "
+            f"We added {joined(added, 20) or 'none'}."
         )
     return lines
 
 
+def _in_words(analysis: Analysis, term: Hashable) -> str:
+    names = labels.named(analysis, sorted(analysis.study.owners(term), key=str))
+    if isinstance(term, Step):
+        return f"a step in {names} at {number(term.cut, 6)}"
+    return f"a curve in {names}" if isinstance(term, Curve) else f"a product of {names}"
+
+
 def _uncertainty(analysis: Analysis) -> list[str]:
     study = analysis.study
-    by_period = not study.adoption and (study.found.codes != study.frame.blocks).any()
-    over = "periods" if by_period else blocks(analysis)
-    units = "independent rows" if over == "rows" else "clusters"
-    extra = ", and allows for one more yes than was seen" * bool(analysis.data.yes)
-    return [
-        f"The standard error is the larger of the jackknife's, over {over}, and the "
-        f"classical one{extra}. The 95% interval uses a t distribution for "
-        f"{study.found.effective_clusters:,.0f} effective {units} (Carter et al., "
-        "2017). We measured the sensitivity to unmeasured confounding by partial R² "
-        "(Cinelli and Hazlett, 2020)."
-    ]
+    if study.why_no_interval:
+        return []
+    clusters = study.found.codes
+    robust, units = f"the jackknife's over {blocks(analysis)}", "clusters"
+    if (clusters != study.frame.blocks).any():
+        robust = "the jackknife's over periods"
+    elif clusters.max() + 1 == len(clusters):
+        robust, units = "the robust HC2", "independent rows"
+    lines = [f"The standard error is the larger of the classical one and {robust}."]
+    if analysis.data.yes:
+        lines.append("We raised it to what one further yes would have given.")
+    lines.append(
+        "The 95% interval uses a t distribution for "
+        f"{study.found.effective_clusters:,.0f} effective {units} (Carter et al., 2017)."
+    )
+    return lines

@@ -5,36 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from plotstyle import CL
-from qmib.documents.pictures import Lettering, set_height
+from qmib.documents.pictures import Lettering
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.effect.study import SELECTED
 from qmib.workflow.report import labels
 from qmib.workflow.report.plots import PLAIN
 
 BINS = 24
-
-
-def _axis_name(analysis: Analysis) -> str:
-    return "Percentage points" if analysis.data.yes else "Difference in the outcome"
-
-
-def specifications(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
-    table = analysis.study.specifications * labels.scale(analysis)
-    ax.axvline(0, color=CL["grey"], lw=1, ls="--")
-    for place, (name, row) in enumerate(table.iterrows()):
-        colour, width = (CL["blue"], 3) if name == SELECTED else (CL["grey"], 1.5)
-        ax.plot([row["lower"], row["upper"]], [place, place], color=colour, lw=width)
-        face = colour if name == SELECTED else "white"
-        ax.plot(row["estimate"], place, "o", color=colour, mfc=face, ms=5 + width)
-    names = [name.capitalize().replace(", ", ",\n") for name in table.index]
-    ax.set_yticks(range(len(table)), names)
-    ax.set(
-        xlabel=_axis_name(analysis), ylabel="Controls", ylim=(len(table) - 0.5, -0.5)
-    )
-    ax.xaxis.set(major_formatter=PLAIN, major_locator=MaxNLocator(5))
-    ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0)
-    set_height(ax, 0.7 + 0.42 * len(table))
 
 
 def overlap(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
@@ -63,12 +39,12 @@ def overlap(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     ax.use_sticky_edges = False
     ax.margins(y=0.15)
     ax.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-    ax.set(xlabel="Propensity score", ylabel="Share of the arm's rows")
+    ax.set(xlabel="Propensity score", ylabel="Share of each kind's rows")
 
 
 def event_study(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     assert analysis.study.event_study is not None
-    table = analysis.study.event_study * labels.scale(analysis)
+    table = analysis.study.event_study * labels.scale(analysis) * labels.step(analysis)
     ax.axhline(0, color=CL["grey"], lw=1, ls="--")
     ax.axvline(-0.5, color=CL["faint"], lw=1)
     for part, colour, face in (
@@ -79,4 +55,5 @@ def event_study(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
         ax.plot(part.index, part["estimate"], "o", color=colour, mfc=face)
     ax.xaxis.set(major_locator=MaxNLocator(integer=True), major_formatter=PLAIN)
     ax.yaxis.set_major_formatter(PLAIN)
-    ax.set(xlabel="Periods since the start", ylabel=_axis_name(analysis))
+    name = "Percentage points" if analysis.data.yes else "Difference in the outcome"
+    ax.set(xlabel="Periods since the start", ylabel=name)

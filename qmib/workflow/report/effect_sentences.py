@@ -2,98 +2,134 @@
 
 import numpy as np
 
-from qmib.messages.phrases import counted, joined
+from qmib.inference.one_slope import Estimate
+from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
 
 NOTABLE = (
     0.25  # of a standard error: a control that moves an estimate less is not named
 )
-FEW = 20  # effective clusters: below this, the t distribution is visibly wider
+FEW = {"rows": 20, "groups": 20, "periods": 5}  # effective clusters: fewer get a remark
+NO_INTERVAL = {
+    "group": "There is no interval, because the effect is seen in only one {group}. "
+    "Whatever else happened there would pass for the effect.",
+    "series": "There is no interval, because this is one change in one series. "
+    "Whatever else happened at that time would pass for the effect.",
+    "rows": "There is no interval, because the effect is seen in only one or two rows. "
+    "Whatever else is unusual in those would pass for the effect.",
+}
+
+
+def _stated(analysis: Analysis, found: Estimate) -> str:
+    """Write an estimate and its interval, on the report's one scale."""
+    estimate, ends = labels.effect(analysis, found.estimate), _ends(analysis, found)
+    return estimate if np.isnan(found.se) else f"{estimate} (95% interval {ends})"
+
+
+def _ends(analysis: Analysis, found: Estimate) -> str:
+    return " to ".join(
+        labels.effect(analysis, end, in_full=False) for end in found[2:4]
+    )
 
 
 def answer(analysis: Analysis) -> str:
-    """Give the effect and its interval, in the outcome's units."""
+    """Give the effect and its interval, and say what was averaged."""
     data, study = analysis.data, analysis.study
-    found, of = study.effect, labels.called(analysis, study.of)
-    outcome, arms = labels.outcome(analysis), labels.arms(analysis)
-    similar = " similar" * bool(found.controls or analysis.study.fixed_effects)
-    step = float(np.ptp(study.values)) if arms else 1
-    estimate, lower, upper = step * np.array([found.estimate, found.lower, found.upper])
-    size = labels.amount(analysis, abs(estimate))
-    gap = f"average {size} {'less' if estimate < 0 else 'more'} in {outcome}"
-    if data.yes:
-        likely = f"{size} {'less' if estimate < 0 else 'more'} likely"
-        gap = f"are {likely} to have {outcome} = {data.yes}"
-    if not arms:
-        own = data.units.get(study.of, "")
-        one = {"": "one unit", "%": "one percentage point"}.get(
-            own, f"one unit ({own})"
-        )
-        text = (
-            f"Rows with {one} more of {of} {gap} "
-            f"than{' otherwise' * bool(similar)}{similar or ' other'} rows"
-        )
-    elif study.adoption and not study.adoption.is_repeal:
-        text = f"Treated rows, where {of} is {arms[1]}, {gap} than they would untreated"
-    elif arms == ["0", "1"]:
-        text = f"Treated rows, where {of} is 1, {gap} than{similar} untreated ones"
-    else:
-        text = (
-            f"Rows where {of} is {arms[1]} {gap} than{similar} rows where it is "
-            f"{arms[0]}"
-        )
-    text += (
-        f" (95% interval for the difference, {labels.between(analysis, lower, upper)})."
+    found = Estimate(*study.specifications.loc["selected"])
+    of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
+    size, more = (
+        labels.effect(analysis, abs(found.estimate)),
+        "less" if found.estimate < 0 else "more",
     )
-    if data.logarithm_of is not None:
-        shares = [
-            f"{100 * np.expm1(v):+.3g}%".replace("-", "−")
-            for v in (estimate, lower, upper)
+    differ = f"average {size} {more} in {outcome}"
+    if data.yes:
+        differ = f"are {size} {more} likely to have {outcome} = {data.yes}"
+    is_adjusted = bool(study.controls or study.fixed_effects)
+    others = "otherwise similar rows" if is_adjusted else "other rows"
+    text = f"Rows with {labels.one_step(analysis)} more of {of} {differ} than {others}"
+    if arms := labels.arms(analysis):
+        others = "similar rows" if is_adjusted else "rows"
+        text = (
+            f"Rows where {of} is {arms[1]} {differ} than {others} where it is {arms[0]}"
+        )
+    if study.why_no_interval:
+        lines = [
+            f"{text}.",
+            NO_INTERVAL[study.why_no_interval].format(group=labels.group(analysis)),
         ]
-        text += (
-            f" As that is a logarithm, {labels.called(analysis, data.logarithm_of)} "
-            f"differs by {shares[0]} ({shares[1]} to {shares[2]})."
+    else:
+        lines = [f"{text} (95% interval for the difference, {_ends(analysis, found)})."]
+
+    if study.adoption:
+        lines.append(f"That is the average over all the rows after {of} changed.")
+    elif (
+        analysis.structure.kind == "series"
+        and analysis.history.time_terms.start == "last"
+    ):
+        lines.append(
+            "That compares changes from one period to the next, and not levels."
         )
-    if lower <= 0 <= upper:
-        text += (
-            " The interval includes zero, so these data do not settle even the "
-            "direction. Nor do they show that there is no effect."
+    elif study.treated_differ and study.on_the_treated:
+        lines.append(
+            f"That is a weighted average over all the rows. For those where {of} is "
+            f"{arms[1]}, the effect is clearly different: "
+            f"{_stated(analysis, study.interval(study.on_the_treated))}."
         )
-    return text
+    elif is_adjusted and not study.why_no_interval:
+        lines.append("That is a weighted average over all the rows.")
+    if found.lower <= 0 <= found.upper:
+        lines.append(
+            "The interval includes zero, so even the direction is not settled."
+        )
+    return " ".join(lines)
 
 
-def controls(analysis: Analysis) -> str:
-    """Say what was held fixed, and what kind of average the effect is."""
+def as_percentages(analysis: Analysis) -> str:
+    """Restate an effect on a logarithm, unless its ends are too far apart to be read."""
+    found, original = analysis.study.effect, analysis.data.logarithm_of
+    logs = labels.step(analysis) * np.array([found.estimate, found.lower, found.upper])
+    if original is None or not np.abs(logs).max() < 2:
+        return ""
+    estimate, lower, upper = (labels.signed(number(100 * np.expm1(v))) for v in logs)
+    return (
+        f"As the outcome is a logarithm, {labels.called(analysis, original)} differs "
+        f"by {estimate}% ({lower}% to {upper}%)."
+    )
+
+
+def controls(analysis: Analysis) -> list[str]:
+    """Say what was held fixed, and which controls matter most."""
     study, powers = analysis.study, list(analysis.data.treatment.powers)
-    allowed = [name for name in study.effect.controls if name not in powers]
-    design = [study.of, *powers, *analysis.data.treatment.crossed]
-    fixed = {"group": f"each {labels.group(analysis)}", "period": "each period"}
-    allowed = [fixed[kind] for kind in analysis.study.fixed_effects] + allowed
-    text = f"This allows for {labels.named(analysis, allowed, 8)}."
-    if not allowed and len(analysis.data.terms) == 1 + len(powers):
-        text = "No other column was offered as a control."
-    elif not allowed:
-        text = "No other column proved to be needed as a control."
-    moves = study.moves([name for name in analysis.data.terms if name not in design])
-    if len(moves := moves[moves.abs() > NOTABLE * study.effect.se][:3]):
-        step = np.ptp(study.values) if labels.arms(analysis) else 1
+    allowed = labels.fixed_effects(analysis)
+    allowed += [name for name in study.effect.controls if name not in powers]
+    lines = [
+        f"This allows for {labels.named(analysis, allowed, 8)}."
+        if allowed
+        else "No controls are used."
+    ]
+    moves = study.moves(
+        set(analysis.data.terms) - {study.of, *study.parts_of_the_variable}
+    )
+    if len(moves := moves[moves.abs() > NOTABLE * study.found.classical**0.5][:3]):
         named = joined(
-            f"{labels.called(analysis, name)} ({'+' if move > 0 else ''}"
-            f"{labels.amount(analysis, step * move, in_full=False)})"
+            f"{labels.called(analysis, name)} ({labels.signed(labels.effect(analysis, move, in_full=False))})"
             for name, move in moves.items()
         )
-        text += f" Of the controls, the estimate is moved most by {named}."
-    elif study.effect.controls:
-        text += " No one control moves the estimate much."
+        lines.append(f"The estimate is moved most by allowing for {named}.")
+    elif set(study.controls) - set(study.parts_of_the_variable):
+        lines.append("No one control moves the estimate much.")
+    if study.is_sparse:
+        lines.append(
+            "The rows are too few for every control, so some were chosen by double "
+            "selection. The answer rests on few controls mattering."
+        )
     if powers:
-        text += (
-            f" The slope changes along the curve that {labels.named(analysis, powers)} "
+        lines.append(
+            f"The slope changes along the curve that {labels.named(analysis, powers)} "
             "gives it, and this is the average slope."
         )
-    if study.adoption:
-        text += " It is an average over the periods since the start."
-    return text
+    return lines
 
 
 def warnings(analysis: Analysis) -> list[str]:
@@ -101,8 +137,7 @@ def warnings(analysis: Analysis) -> list[str]:
     study, lines = analysis.study, []
     if (arms := study.overlap) and arms.is_poor:
         lines.append(
-            "The overlap is poor: the two arms are so unlike that they share only "
-            f"{arms.shared:.0%} of their propensity scores' distributions. So the "
+            "The overlap is poor: the rows that are compared are so unlike that the "
             "answer leans on the form of the model."
         )
     if (placebo := study.placebo) and placebo[1].lower * placebo[1].upper > 0:
@@ -110,35 +145,30 @@ def warnings(analysis: Analysis) -> list[str]:
             "The trends were not parallel before the start, so this may be no effect "
             "at all."
         )
-    if (count := study.found.effective_clusters) < FEW / (
-        4
-        if analysis.unit == "periods"
-        else 1  # a series has only 20 blocks to begin with
-    ):
+    count = study.found.effective_clusters
+    if count < FEW[analysis.unit] and not study.why_no_interval:
         noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
         lines.append(
-            "It rests on the equivalent of only "
-            f"{counted(round(count), noun)}, and the interval is widened "
-            "for that."
+            f"It rests on the equivalent of only {counted(round(count), noun)}, and "
+            "the interval is widened for that."
         )
     return lines
 
 
 def overlap(analysis: Analysis) -> str:
     """Say how far the controls tell who gets the treatment."""
-    study = analysis.study
-    if (arms := study.overlap) is None:
+    if (arms := analysis.study.overlap) is None:
         return ""
-    left = " that the fixed effects leave" * bool(analysis.study.fixed_effects)
     text = (
-        "A row's propensity score is its chance of being treated, judged from the "
-        f"differences in its controls{left}. The two arms' distributions of it share "
-        f"{arms.shared:.0%} of their area. Randomly chosen arms would share nearly all."
+        f"A row's propensity score is its chance of having {labels.arm_names(analysis)[1]}, "
+        "judged from its controls. The two distributions of that score share "
+        f"{arms.shared:.0%} of their area. After a random assignment they would share "
+        "nearly all."
     )
     if outside := int(np.sum(~arms.in_common)):
         text += (
             f" {outside:,} of the {len(arms.chance):,} rows have a score beyond any in "
-            "the other arm."
+            "the other distribution."
         )
     return text
 
@@ -149,67 +179,58 @@ def placebo(analysis: Analysis) -> str:
             "There are too few periods before the start to check for parallel trends."
         )
     early, gap = found
-    verdict = (
-        "That excludes zero, so the groups were already drifting apart."
-        if gap.lower * gap.upper > 0
-        else "That includes zero, as it should, though a wide interval proves little."
-    )
+    verdict = "That includes zero, as it should, though a wide interval proves little."
+    if gap.lower * gap.upper > 0:
+        verdict = "That excludes zero, so the groups were already drifting apart."
     return (
-        f"As a placebo, we moved each start {counted(early, 'period')} earlier and "
-        "used only untreated rows. The estimate was "
-        f"{labels.amount(analysis, gap.estimate)} (95% interval "
-        f"{labels.between(analysis, gap.lower, gap.upper)}). {verdict}"
+        f"As a placebo, we moved each start {counted(early, 'period')} earlier and used "
+        f"only untreated rows. The estimate was {_stated(analysis, gap)}. {verdict}"
     )
 
 
 def sensitivity(analysis: Analysis) -> str:
-    """Say what a hidden confounder would need, beside the strongest measured one."""
+    """Say what a hidden confounder would need, if there is an effect to explain away."""
     study = analysis.study
-    found, effect = study.sensitivity, study.effect
+    if not study.effect.lower * study.effect.upper > 0:
+        return ""
+    found, estimate = study.sensitivity, study.effect.estimate
     of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
-    text = (
+    lines = [
         "To explain the estimate away, an unmeasured confounder would have to account "
-        f"for {share(found.needed)} of the variation that the controls leave in both "
-        f"{of} and {outcome}. That is the robustness value of Cinelli and Hazlett "
-        "(2020)."
-    )
-    if found.strongest is None:
-        text += " There is no measured control to compare that with."
-    else:
-        text += (
-            " The strongest measured control, "
-            f"{labels.called(analysis, found.strongest)}, accounts for "
-            f"{share(found.with_variable)} and {share(found.with_outcome)}. A hidden "
-            "one as strong could "
+        f"for {_share(found.needed)} of the variation that the controls leave in both "
+        f"{of} and {outcome}. That is the robustness value of Cinelli and Hazlett (2020)."
+    ]
+    if found.strongest is not None:
+        lines.append(
+            f"The strongest measured control, {labels.called(analysis, found.strongest)}, "
+            f"accounts for {_share(found.with_variable)} in {of} and "
+            f"{_share(found.with_outcome)} in {outcome}."
         )
-        if found.bias >= abs(effect.estimate):
-            text += "account for the whole estimate."
+        if found.bias >= abs(estimate):
+            lines.append("A hidden one as strong could account for the whole estimate.")
         else:
-            left = effect.estimate - np.sign(effect.estimate) * found.bias
-            text += f"at worst take the estimate to {labels.amount(analysis, left)}."
-    if effect.lower <= 0 <= effect.upper:
-        text += " As the interval includes zero, chance alone could explain it too."
+            left = labels.effect(analysis, estimate - np.sign(estimate) * found.bias)
+            lines.append(
+                f"A hidden one as strong could at worst take the estimate to {left}."
+            )
     if study.adoption:
-        text += " These formulas are for least squares, and are approximate here."
-    return text
+        lines.append("These formulas are for least squares, and are approximate here.")
+    return " ".join(lines)
 
 
 def conditions(analysis: Analysis) -> list[str]:
     """Complete "This is a cause only if", for this design and these columns."""
-    data, structure, study = analysis.data, analysis.structure, analysis.study
+    data, study = analysis.data, analysis.study
     of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
     group, crossed = labels.group(analysis), data.treatment.crossed
-    design = [*data.treatment.powers, *crossed, *study.frame.autoregressive]
-    held = [name for name in study.effect.controls if name not in design]
-    both = f"influences both {of} and {outcome}"
     if study.adoption:
         lines = [
             f"without the change in {of}, {outcome} would have moved in parallel in "
             f"every {group}, whenever it started or if it never did;",
-            f"nothing else began in a {group} at the same time, and {outcome} did not "
-            "move in anticipation;",
+            f"nothing else began in that {group} at the same time, and {outcome} did "
+            "not move in anticipation;",
         ]
-    elif len(crossed) == 2:
+    elif crossed:
         a, b = (labels.called(analysis, name) for name in crossed)
         lines = [
             f"without {of}, the difference in {outcome} that goes with {a} would have "
@@ -217,41 +238,31 @@ def conditions(analysis: Analysis) -> list[str]:
             "difference in differences;",
             f"{of} did not change which rows are in the table;",
         ]
-    elif "group" in study.fixed_effects:
-        lines = [
-            f"whatever else {both} is in the table, or never changes within a {group}, "
-            "or is the same for all in a period;",
-            f"the effect of {of} comes in the same period, and does not build up "
-            "later;",
-        ]
     else:
-        common = ", or is the same for all in a period" * bool(study.fixed_effects)
-        lines = [
-            f"whatever else {both} is in the table{common}. That is certain only if "
-            f"{of} was assigned at random;"
+        places = ["is among the controls"]
+        places += [
+            f"is the same throughout {each}" for each in labels.fixed_effects(analysis)
         ]
-    if held:
+        lines = [
+            f"whatever else influences both {of} and {outcome} {', or '.join(places)};"
+        ]
+        if analysis.structure.kind == "panel":
+            lines.append(f"the effect of {of} comes in the same period, and not later;")
+    design = [*study.parts_of_the_variable, *study.frame.autoregressive]
+    if held := [name for name in study.effect.controls if name not in design]:
         lines.append(
             f"no control is a consequence of {of} or of {outcome}. Check that for "
             f"{labels.named(analysis, held, 20)};"
-        )
-    if len(analysis.data.terms) > 2:
-        lines.append(
-            "the controls' influences add up. If two matter only together, put their "
-            "product in the table;"
         )
     if data.rows_read > data.X.notna().all(axis=1).sum():
         lines.append(
             f"which rows were dropped as incomplete did not depend on {outcome};"
         )
-    is_named = (
-        structure.unit == "groups" and getattr(data.groups, "name", None) is not None
-    )
-    unit = group if is_named else "row"
-    spills = f", and one {unit}'s {of} does not affect another's {outcome}"
-    spills *= structure.unit != "periods"
-    return [*lines, f"{outcome} does not influence {of} in turn{spills}."]
+    if analysis.unit != "periods":
+        unit = group if study.design.is_grouped else "row"
+        lines.append(f"one {unit}'s {of} does not affect another's {outcome};")
+    return [*lines, f"{outcome} does not influence {of} in turn."]
 
 
-def share(part: float) -> str:
+def _share(part: float) -> str:
     return f"{part:.1%}" if part >= 0.001 else "under 0.1%"

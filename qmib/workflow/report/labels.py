@@ -35,6 +35,16 @@ def outcome(analysis: Analysis) -> str:
     return called(analysis, analysis.data.y.name)
 
 
+def target(analysis: Analysis) -> str:
+    """Name what is modelled: the outcome, or the probability of its yes."""
+    yes = analysis.data.yes
+    return (
+        f"the probability that {outcome(analysis)} is {yes}"
+        if yes
+        else outcome(analysis)
+    )
+
+
 def group(analysis: Analysis) -> str:
     name = getattr(analysis.data.groups, "name", None)
     return "set of repeated rows" if name is None else called(analysis, name)
@@ -54,25 +64,50 @@ def scale(analysis: Analysis) -> int:
 def amount(analysis: Analysis, value: float, in_full: bool = True) -> str:
     """Write a difference in the outcome, in its unit. A currency is never left off."""
     size, own = number(scale(analysis) * abs(value)), unit(analysis)
-    sign = "−" * bool(value < 0)
+    sign = "−" if value < 0 else ""
     if len(own) == 1 and re.fullmatch(CURRENCY, own):
         return f"{sign}{own}{size}"
-    return f"{sign}{size} {own * in_full}".rstrip()
+    return f"{sign}{size} {own}".rstrip() if in_full else f"{sign}{size}"
 
 
-def between(analysis: Analysis, lower: float, upper: float) -> str:
-    return " to ".join(amount(analysis, end, in_full=False) for end in (lower, upper))
+def signed(text: str) -> str:
+    return text.replace("-", "−") if text[0] in "-−" else f"+{text}"
 
 
-def arms(analysis: Analysis) -> list[str] | None:
-    """Name the two values of the variable whose effect is wanted, the treated last."""
-    data = analysis.data
-    values = np.unique(analysis.study.values)
-    own = [f"{value:.10g}" for value in values] if len(values) == 2 else None
-    return data.levels.get(data.effect_of, own)
+def step(analysis: Analysis) -> float:
+    """Return the change in the variable for which the whole report gives its effect.
+
+    That is the gap between its two values, or one unit, or less in a narrow range.
+    """
+    spread = float(np.ptp(analysis.study.values))
+    if analysis.study.has_two_values:
+        return spread
+    return min(10 ** np.floor(np.log10(spread)), 1)
+
+
+def one_step(analysis: Analysis) -> str:
+    size, own = step(analysis), analysis.data.units.get(analysis.study.of, "")
+    if size < 1:
+        return f"{number(size)} {own}".rstrip()
+    return {"": "one unit", "%": "one percentage point"}.get(own, f"one unit ({own})")
+
+
+def effect(analysis: Analysis, per_unit: float, in_full: bool = True) -> str:
+    return amount(analysis, per_unit * step(analysis), in_full)
+
+
+def fixed_effects(analysis: Analysis) -> list[str]:
+    names = {"group": f"each {group(analysis)}", "period": "each period"}
+    return [names[kind] for kind in analysis.study.fixed_effects]
+
+
+def arms(analysis: Analysis) -> list[str]:
+    """Name the variable's two values, if it has only two, with the higher last."""
+    study = analysis.study
+    values = np.unique(study.values) if study.has_two_values else []
+    return analysis.data.levels.get(study.of, [f"{value:.10g}" for value in values])
 
 
 def arm_names(analysis: Analysis) -> list[str]:
-    """Only a 1 says which arm is treated. Other values speak for themselves."""
-    own = arms(analysis) or []
-    return ["untreated", "treated"] if own == ["0", "1"] else own
+    of = called(analysis, analysis.study.of, quoted=False)
+    return [f"{of} = {value}" for value in arms(analysis)]

@@ -6,8 +6,10 @@ import numpy as np
 
 from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.prediction.boosting import OPTIONS
 from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES
 from qmib.workflow.report import labels
+from qmib.workflow.shortlist import HALF_SAMPLES
 
 PURPOSE = {
     "lasso": "the lasso",
@@ -32,32 +34,27 @@ def of_all(analysis: Analysis, count: int) -> str:
 
 def rows_used(analysis: Analysis) -> list[str]:
     """Count the rows behind each answer. An imputed value is not an observed one."""
-    data, total = analysis.data, analysis.data.rows_read
-    used, imputed = len(analysis.sample.y), analysis.data.X.isna().any(axis=1)
-
-    why = {
-        "missing values": total - len(data.y),
-        "want of earlier periods": len(data.y) - used,
-    }
-    text = f"This uses {of_all(analysis, used)}"
-    if data.effect_of is not None:
-        complete, used = int((~imputed).sum()), len(analysis.study.found.codes)
-        text, grouped = (
-            f"The effect uses {of_all(analysis, used)}",
-            analysis.study.fixed_effects,
-        )
-        want = "a row to compare them with" if grouped else "earlier periods"
-        why = {"missing values": total - complete, f"want of {want}": complete - used}
-    elif count := int(imputed.iloc[analysis.sample.rows].sum()):
-        text += f", {count:,} of them with imputed values"
-    lines = [f"{text}."]
+    data, used = analysis.data, len(analysis.sample.y) if analysis.effect is None else 0
+    imputed, want = data.X.isna().any(axis=1), "earlier periods"
+    if analysis.effect is None:
+        usable, lines = len(data.y), [f"This uses {of_all(analysis, used)}."]
+        if count := imputed.iloc[analysis.sample.rows].sum():
+            lines = [
+                f"This uses {of_all(analysis, used)}, {count:,} of them with imputed values."
+            ]
+        if absorbed := _absorbed(analysis):
+            lines.append(
+                f"Once periods and groups are allowed for, nothing is left of "
+                f"{labels.named(analysis, absorbed)} to predict with."
+            )
+    else:
+        usable, used = (~imputed).sum(), analysis.study.used.sum()
+        lines = [f"The effect uses {of_all(analysis, used)}."]
+        if analysis.study.fixed_effects:
+            want = "a row to compare them with"
+    why = {"missing values": data.rows_read - usable, f"want of {want}": usable - used}
     if lost := [f"{count:,} for {reason}" for reason, count in why.items() if count]:
-        lines.append(f"It drops {joined(lost)}.")
-    if data.effect_of is None and (absorbed := _absorbed(analysis)):
-        lines.append(
-            f"Once periods and groups are allowed for, nothing is left of "
-            f"{labels.named(analysis, absorbed)} to predict with."
-        )
+        lines.insert(1, f"It drops {joined(lost)}.")
     return lines
 
 
@@ -66,112 +63,115 @@ def _absorbed(analysis: Analysis) -> list[Hashable]:
     return [n for n in analysis.data.terms if modelled.keys().isdisjoint(forms_of(n))]
 
 
-def model(analysis: Analysis) -> list[str]:
-    """Say what was fitted, and to what."""
+def paragraphs(analysis: Analysis) -> list[str]:
+    """Say what was done to this table, and none of what was found."""
+    checks = [tuning(analysis), _boosting(analysis)]
+    if analysis.shortlist:
+        checks.append(
+            f"We repeated the selection on {HALF_SAMPLES} random halves of the {blocks(analysis)}."
+        )
+    if not isinstance(analysis.split, str):
+        checks.append(
+            "For intervals, we selected on one half and estimated on the other."
+        )
+    if analysis.predictor.chosen:
+        checks.append(
+            "The penalised coefficients are shrunken, and ordinary standard errors and "
+            "p-values do not apply to them, so that model is exploratory."
+        )
+    return [" ".join(_model(analysis)), " ".join(checks)]
+
+
+def _model(analysis: Analysis) -> list[str]:
     data, sample = analysis.data, analysis.sample
-    target, rows = labels.outcome(analysis), f"all {data.rows_read:,} rows"
-    if data.yes:
-        target = f"the probability that {target} is {data.yes}, in a logistic model,"
-    missing = data.X.isna().any(axis=None)
-    if len(data.y) < data.rows_read:
-        rows = (
-            f"the {len(data.y):,} {'usable' if missing else 'complete'} rows of "
-            f"{data.rows_read:,}"
-        )
-    steps = "standardised"
-    if analysis.penalty == "elastic_net" and not data.yes:
-        steps += ", as was the outcome"
-    if missing:
-        steps += ", and their missing values imputed with their means"
-    sentences = [
-        f"We modelled {target} with {PURPOSE[analysis.penalty]}, using {rows}.",
-        *design(analysis),
-        f"The candidates, {len(sample.candidates):,} in all, were {steps}, separately "
-        "within each training fold. No penalty fell on "
-        f"{labels.named(analysis, ['the intercept', *sample.unpenalised])}.",
+    lines = [
+        f"We modelled {labels.target(analysis)} with {PURPOSE[analysis.penalty]}, "
+        f"using {of_all(analysis, len(sample.y))}."
     ]
-    if analysis.cv.curves:
-        sentences.append(
-            "Each number was also offered as a natural cubic spline, and the ten "
-            "strongest terms as interactions in pairs. Each fold chose these afresh."
-        )
+    if data.yes:
+        lines.append("The model is logistic.")
+    lines += design(analysis)
+    lines.append(
+        f"Within each training fold, we standardised the {counted(len(sample.candidates), 'candidate')}."
+    )
+    if analysis.penalty == "elastic_net" and not data.yes:
+        lines.append("We standardised the outcome too.")
+    if data.X.isna().any(axis=None):
+        lines.append("We imputed missing values with that fold's means.")
+    unpenalised = labels.named(analysis, ["the intercept", *sample.unpenalised])
+    lines.append(f"No penalty fell on {unpenalised}.")
+    if bends := analysis.tuning.bends:
+        numbers, partners = len(set(bends.curves.of[bends.offered])), len(bends.centre)
+        if numbers:
+            lines.append(
+                f"We also offered {counted(numbers, 'number')} as natural cubic splines."
+            )
+        if partners > 1:
+            lines.append(
+                f"We offered the {partners} strongest terms as interactions in pairs."
+            )
+        lines.append("Each fold chose its own further terms.")
     elif len(sample.y) >= ROWS_FOR_CURVES:
-        sentences.append(
-            "Curves and interactions were tried, and did not clearly help."
+        lines.append(
+            "We tried a model with further terms, and it did not clearly help."
         )
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
-        sentences.append(
+        lines.append(
             f"Each category ({labels.named(analysis, whole)}) entered or left whole."
         )
-    return sentences
+    return lines
 
 
 def design(analysis: Analysis) -> list[str]:
     """Say how time and groups changed what is modelled, if they did."""
-    data, sample, time_terms = (
-        analysis.data,
-        analysis.sample,
-        analysis.history.time_terms,
-    )
-    group, lines = labels.group(analysis), []
+    data, history, lines = analysis.data, analysis.history, []
     if analysis.structure.has_period_effects:
-        what = "the predictors" if data.yes else "every column"
+        lines.append("We compared rows only with others of the same period.")
+    if history.drifts[-1].any():
+        lines.append("A forecast carries the periods' common trend forward.")
+    if history.logged:
+        lines.append("The outcome grows by percentages, so we took its logarithm.")
+    if history.time_terms.start == "last":
         lines.append(
-            f"Period fixed effects were removed from {what}, so "
-            "rows are compared only with others of the same period."
+            "The outcome is non-stationary, with no level to return to, so we used "
+            "changes from the previous period."
         )
-    if time_terms.start == "last":
-        whose = f"the same {group}'s" if analysis.structure.within else "the"
-        outcome = "" if data.yes else "the outcome and "
+    elif history.time_terms.start == "average":
         lines.append(
-            "The outcome is non-stationary, with no level to return to. So "
-            f"{outcome}the predictors are changes from {whose} previous period"
-            + (', except those marked "level".' if time_terms.levels else ".")
+            f"We compared each {labels.group(analysis)} with its own average in earlier "
+            "periods, so lasting differences between them play no part."
         )
-    elif time_terms.start == "average":
-        lines.append(
-            f"Each {group} is compared with its own average in earlier periods, so "
-            "lasting differences between them play no part."
-        )
+    if history.time_terms.levels:
+        lines.append('A candidate that is marked "level" is not a change.')
     if data.lags:
         lines.append(
-            f"Each predictor is also offered with {counted(data.lags, 'lag')}."
+            f"We also offered each predictor with {counted(data.lags, 'lag')}."
         )
-    if sample.autoregressive:
+    if own := analysis.sample.autoregressive:
         lines.append(
-            "The outcome's own past is allowed for by "
-            f"{labels.named(analysis, sample.autoregressive)}."
-        )
-    if lost := len(data.y) - len(sample.y):
-        lines.append(f"For want of earlier periods, this costs {counted(lost, 'row')}.")
-    if absorbed := _absorbed(analysis):
-        lines.append(
-            f"It leaves nothing of {labels.named(analysis, absorbed)}, which cannot be "
-            "judged."
+            f"The outcome's own past is allowed for by {labels.named(analysis, own)}."
         )
     return lines
 
 
 def tuning(analysis: Analysis) -> str:
     """Say how λ was chosen."""
-    cv, shuffles, group = analysis.cv, analysis.tuning.shuffles, labels.group(analysis)
-    folds, link = "random folds", "that"
+    cv, shuffles = analysis.cv, analysis.tuning.shuffles
+    lines = [f"We chose λ by cross-validation on {len(shuffles[0])} folds."]
     if analysis.unit == "groups":
-        folds, link = f"folds that kept each {group} whole", "and"
-    if analysis.unit == "periods":
-        folds = "folds that each predicted later periods from earlier ones"
-    elif np.ptp(analysis.structure.times[analysis.sample.rows]) > 0:
-        folds += f" {link} predicted later periods"
-    averaged = f", averaged over {len(shuffles)} shuffles," if len(shuffles) > 1 else ""
-    first, second = (f"λ = {number(cv.lam(r))} by {RULE[r]}" for r in analysis.rules)
+        lines.append(f"The folds kept each {labels.group(analysis)} whole.")
+    if np.ptp(analysis.structure.times[analysis.sample.rows]) > 0:
+        lines.append("Each fold predicted later periods from earlier ones.")
+    if len(shuffles) > 1:
+        lines.append(f"We averaged the errors over {len(shuffles)} shuffles.")
+    first, second = (f"λ = {number(cv.lam(r))}, by {RULE[r]}" for r in analysis.rules)
+    lines.append(f"The predictions use {first}.")
     if first != second and analysis.penalty != "ridge":
-        first += f" for the predictions, and {second} for the shortlist"
-    text = f"Cross-validation on {len(shuffles[0])} {folds}{averaged} gave {first}."
+        lines.append(f"The shortlist uses {second}.")
     if cv.penalty == "elastic_net":
         how = "chosen in the same way" if analysis.alpha is None else "fixed by us"
-        same = ", which is the lasso" if cv.alpha == 1 else ""
-        text += f" The mixture, {how}, was α = {cv.alpha:g}{same}."
-    return text
+        lines.append(f"The mixture, {how}, was α = {cv.alpha:g}, where 1 is the lasso.")
+    return " ".join(lines)
 
 
 def luck_of_the_folds(analysis: Analysis) -> str:
@@ -191,12 +191,9 @@ def luck_of_the_folds(analysis: Analysis) -> str:
     )
 
 
-def boosting(analysis: Analysis) -> str:
-    """Say how the rival was run."""
-    count, every = analysis.boosting.folds, len(analysis.tuning.shuffles[0])
-    some = f"{count} of " * (count < every)
+def _boosting(analysis: Analysis) -> str:
     return (
-        "For comparison, scikit-learn's gradient boosting, with trees of 8 "
-        f"leaves and a learning rate of 0.1, was run on {some}the same {every} "
-        "folds."
+        "For comparison, we ran scikit-learn's gradient boosting on "
+        f"{analysis.boosting.folds} of those folds, with trees of "
+        f"{OPTIONS['max_leaf_nodes']} leaves and a learning rate of {OPTIONS['learning_rate']}."
     )

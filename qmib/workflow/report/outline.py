@@ -6,43 +6,45 @@ from importlib.metadata import version
 
 from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Picture
+from qmib.messages.advice import unmarked
+from qmib.workflow.analysis import Analysis
 from qmib.workflow.repeat_command import command
-from qmib.workflow.report import labels, plots, prediction_plots
-from qmib.workflow.report.effect_outline import effect_parts
-from qmib.workflow.report.numeric_tables import of_variables
+from qmib.workflow.report import (
+    effect_methods,
+    effect_plots,
+    effect_sentences,
+    labels,
+    method_sentences,
+    plots,
+    prediction_plots,
+    result_sentences,
+    tables,
+)
 from qmib.workflow.report.paragraphs import Paragraphs
 
 LIBRARIES = "qmib", "numpy", "scipy", "pandas", "scikit-learn"
-MOST_ROWS = 80  # of coefficients, which is two pages
 
 
 def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     analysis, data = report.analysis, report.analysis.data
-    title = f"What predicts {labels.outcome(analysis)}?"
-    if data.effect_of is not None:
+    if data.effect_of is None:
+        title = f"What predicts {labels.outcome(analysis)}?"
+        findings, methods = _prediction(report), method_sentences.paragraphs(analysis)
+    else:
         of = labels.called(analysis, data.effect_of)
         title = f"How much does {of} matter for {labels.outcome(analysis)}?"
+        findings, methods = _effect(analysis), effect_methods.paragraphs(analysis)
     source = data.source.path if data.source else ""
-    origin = f" of {source.replace(chr(92), '/').rsplit('/')[-1]}" if source else ""
+    name = source.replace("\\", "/").rsplit("/")[-1] or "the table"
     yield Text("title", title)
-    yield Text("subtitle", f"From the {data.rows_read:,} rows{origin}")
+    yield Text("subtitle", f"From the {data.rows_read:,} rows of {name}")
     yield from _lines("answer", report.answer())
-
-    if data.effect_of is None:
-        yield from _at_a_glance(report)
-        yield Text("heading", "The evidence")
-        yield from _figures(report)
-        yield Text("heading", "The estimates")
-        yield from _tables(report)
-        yield Text("heading", "Methods")
-        yield from _lines("paragraph", report.methods(between="\n"))
-    else:
-        yield from effect_parts(analysis)
-    yield Text("heading", "What went in, what was left out, and why")
-    yield from _lines("item", report.data())
-    if data.effect_of is not None:
-        yield Text("heading", "A different question: what predicts?")
-        yield Text("paragraph", report.aside_on_prediction())
+    yield from (findings := list(findings))
+    yield from _section("Methods", "paragraph", methods)
+    text = " ".join([*methods, *(p.text for p in findings if isinstance(p, Text))])
+    yield from _section("References", "reference", effect_methods.references(text))
+    notes = [unmarked(note) for note in data.notes if note not in data.caveats]
+    yield from _section("How the table was read", "item", notes)
 
     yield Text("heading", "To reproduce this report")
     if not source:
@@ -61,18 +63,56 @@ def _lines(role: str, text: str) -> list[Part]:
     return [Text(role, line) for line in text.split("\n") if line]
 
 
-def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
-    """What a manager looks at: how good the predictions are, and what drives them."""
+def _section(heading: str, role: str, texts: list[str]) -> list[Part]:
+    parts: list[Part] = [Text(role, text) for text in texts if text]
+    return parts and [Text("heading", heading), *parts]
+
+
+def _effect(analysis: Analysis) -> Iterator[Part]:
+    """These come in the order that an examiner asks for them."""
+    yield from _section(
+        "This is a cause only if", "item", effect_sentences.conditions(analysis)
+    )
+    yield Text("heading", "The rows")
+    yield tables.descriptives(analysis)
+    if analysis.study.overlap:
+        yield Text("paragraph", effect_sentences.overlap(analysis))
+        caption = (
+            "The overlap of the rows that are compared. Where there are rows of only "
+            "one kind, the model has nothing to compare them with."
+        )
+        yield Picture(analysis, effect_plots.overlap, caption)
+    text = (
+        "The answer's model was decided beforehand. The others show how much the "
+        "controls matter: do not pick the one that you like best."
+    )
+    yield from _section("The estimates", "paragraph", [text])
+    yield tables.specifications(analysis)
+    if analysis.study.adoption:
+        yield Text("heading", "Before and after the start")
+        caption = (
+            "Event study, with 95% intervals: the gap between the outcome and what the "
+            "untreated rows predict. Hollow points come before the start, and should "
+            "show no trend. They are among the fitted rows, which pulls them towards "
+            "zero."
+        )
+        yield Picture(analysis, effect_plots.event_study, caption)
+        yield Text("paragraph", effect_sentences.placebo(analysis))
+    heading = "How strong would a hidden confounder have to be?"
+    yield from _section(heading, "paragraph", [effect_sentences.sensitivity(analysis)])
+
+
+def _prediction(report: Paragraphs) -> Iterator[Part]:
+    """What a manager looks at comes first, and then what an examiner does."""
     analysis = report.analysis
     yield Text("heading", "How good are the predictions?")
     if analysis.classification is None:
-        changes = " Each was made knowing the periods before it." * bool(
-            analysis.history.time_terms.start
-        )
         caption = (
             "Each row's outcome, against its prediction by a model that had not seen "
-            f"it. A perfect prediction lies on the dashed line.{changes}"
+            "it. A perfect prediction lies on the dashed line."
         )
+        if analysis.history.time_terms.start:
+            caption += " Each was made knowing the periods before it."
         yield Picture(analysis, prediction_plots.held_out, caption)
     else:
         caption = (
@@ -81,13 +121,12 @@ def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
             "random."
         )
         yield Picture(analysis, prediction_plots.caught, caption)
-    if analysis.gain.lower > 0 and (shown := prediction_plots.that_matter(analysis)):
+    if analysis.gain.lower > 0 and prediction_plots.that_matter(analysis):
         yield Text("heading", "What drives them?")
-        which = "one" if len(shown) == 1 else len(shown)
         caption = (
             "The average prediction if every row had each value of a variable, for "
-            f"the {which} that the model relies on most. These are associations, and "
-            "not the effects of making a change."
+            "those that the model relies on most. These are associations, and not the "
+            "effects of making a change."
         )
         if analysis.history.time_terms.start or analysis.structure.has_period_effects:
             caption += (
@@ -95,10 +134,11 @@ def _at_a_glance(report: Paragraphs) -> Iterator[Part]:
             )
         yield Picture(analysis, prediction_plots.shapes, caption)
 
-
-def _figures(report: Paragraphs) -> Iterator[Part]:
-    analysis = report.analysis
-    yield from _lines("paragraph", report.validation())
+    yield from _section(
+        "The evidence",
+        "paragraph",
+        [result_sentences.gain(analysis), report.classification()],
+    )
     caption = "The model against forecasts that need no model. A shorter bar is better."
     yield Picture(analysis, plots.errors, caption)
     if analysis.classification is not None:
@@ -109,46 +149,25 @@ def _figures(report: Paragraphs) -> Iterator[Part]:
         )
         yield Picture(analysis, plots.calibration, caption)
     if analysis.shortlist:
-        yield Text("paragraph", f"{report.stability()} {report.path()}")
+        checks = (
+            report.stability(),
+            report.path(),
+            method_sentences.luck_of_the_folds(analysis),
+        )
+        yield Text("paragraph", " ".join(checks).strip())
         caption = (
             "How often each variable is chosen from a random half of the data. A "
             "hollow point was not chosen from the whole."
         )
         yield Picture(analysis, plots.frequency, caption)
-    caption = (
-        "Cross-validated error as the penalty is relaxed, with one standard error "
-        "either way."
-    )
+    caption = "Cross-validated error as the penalty is relaxed, with one standard error either way."
     yield Picture(analysis, plots.validation, caption)
-    caption = (
-        "The coefficients as the penalty is relaxed. The upright line is the "
-        "predictions' λ."
-    )
+    caption = "The coefficients as the penalty is relaxed. The upright line is the predictions' λ."
     yield Picture(analysis, plots.path, caption)
 
-
-def _tables(report: Paragraphs) -> Iterator[Part]:
-    analysis, share = report.analysis, "{:.0%}".format
-    yield Text("paragraph", report.selection())
+    yield from _section("The estimates", "paragraph", [report.selection()])
     if analysis.fit.selected:
-        caption = (
-            "The penalised coefficients, for one unit and for one standard deviation "
-            "of each variable. They are shrunk towards zero, and are not effects."
-        )
-        if analysis.fit.curves or analysis.fit.interactions:
-            caption += (
-                " Beside a curve or an interaction, they are only the overall trend."
-            )
-        if analysis.suspects is not None and analysis.penalty != "ridge":
-            caption += " A suspect entered early, but ranks low in the full model."
-        formats = {"frequency": share}
-        if len(table := report.coefficients()) > MOST_ROWS:
-            caption += f" These are the first {MOST_ROWS} of {len(table):,}."
-        yield of_variables(analysis, caption, table.head(MOST_ROWS), formats)
+        yield tables.coefficients(analysis, report.coefficients())
     if not isinstance(analysis.split, str):
-        caption = (
-            "Least squares on one half of the data, for the variables that the other "
-            "half chose."
-        )
-        caption += " These are differences in probability." if analysis.data.yes else ""
-        yield of_variables(analysis, caption, analysis.split, {})
+        yield Text("paragraph", report.split())
+        yield tables.split(analysis, analysis.split)

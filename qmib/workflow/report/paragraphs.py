@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.messages.advice import unmarked
-from qmib.messages.errors import InputError
-from qmib.messages.phrases import counted, joined, number
+from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import (
     effect_methods,
@@ -49,24 +48,18 @@ class Paragraphs:
 
     def _finding(self, *more: str) -> str:
         analysis = self.analysis
-        caveats = (
-            effect_sentences.controls(analysis),
+        caveats = [
+            effect_sentences.as_percentages(analysis),
+            *effect_sentences.controls(analysis),
             *effect_sentences.warnings(analysis),
-        )
+        ]
         return _paragraphs(
             effect_sentences.answer(analysis), _sentences(*caveats, *more)
         )
 
     def aside_on_prediction(self) -> str:
         """Say in a sentence how well the outcome can be predicted."""
-        try:
-            found = result_sentences.clear_gain(self.analysis)
-        except InputError as error:  # which is no reason to withhold an effect
-            return f"No prediction model could be tested. {unmarked(str(error))}"
-        return (
-            f"{found} That has no bearing on the effect. For a report on it, name no "
-            "variable."
-        )
+        return result_sentences.clear_gain(self.analysis)
 
     def data(self) -> str:
         """Say what went into the analysis, and what did not."""
@@ -132,10 +125,10 @@ class Paragraphs:
         owners = [fit.term_of.get(column, column) for column in table.index]
         if fit.curves or fit.interactions:
             paired = {name for pair in fit.interactions for name in pair}
+            forms = ["curve" if name in fit.curves else "line" for name in owners]
             table["form"] = [
-                ("curve" if name in fit.curves else "line")
-                + ", interacts" * (name in paired)
-                for name in owners
+                f"{form}, interacts" if name in paired else form
+                for name, form in zip(owners, forms, strict=True)
             ]
         if analysis.penalty != "ridge":
             table["frequency"] = analysis.frequency.reindex(
@@ -155,7 +148,7 @@ class Paragraphs:
         analysis, sample = self.analysis, self.analysis.sample
         kept = self.analysis.predictor.chosen
         stays = (
-            f" {labels.named(analysis, sample.keep)} stayed in, as you asked."
+            f"As you asked, it keeps {labels.named(analysis, sample.keep)}."
             if sample.keep
             else ""
         )
@@ -164,22 +157,22 @@ class Paragraphs:
                 "Nothing was selected: by this rule, no candidate predicts well "
                 "enough to keep."
             )
-            return text + stays
+            return _sentences(text, stays)
         text = (
             f"The fit keeps {len(kept)} of the {len(sample.candidates):,} candidates."
-            f"{stays and ' In addition,' + stays}"
         )
+        lines = [text, stays]
         if analysis.penalty != "ridge" and not analysis.shortlist:
-            text = f"Nothing was selected for the shortlist. {text}"
+            lines.append("Nothing was selected for the shortlist.")
+        elif analysis.penalty != "ridge" and len(analysis.shortlist) < len(kept):
+            lines.append(f"The shortlist keeps {len(analysis.shortlist)}.")
         if analysis.gain.lower <= 0:
-            return f"{text} As they give no clear gain, do not report them as findings."
-        if analysis.penalty != "ridge" and 0 < len(analysis.shortlist) < len(kept):
-            text += f" The shortlist keeps {len(analysis.shortlist)}."
-        if not (analysis.structure.has_period_effects or analysis.cv.curves):
-            text += f" The fit's intercept is {number(analysis.fit.intercept, 4)}."
-        return text + " The coefficients are changes in the log odds." * bool(
-            analysis.data.yes
-        )
+            lines.append("As they give no clear gain, do not report them as findings.")
+        elif not (analysis.structure.has_period_effects or analysis.cv.curves):
+            lines.append(f"The fit's intercept is {number(analysis.fit.intercept, 4)}.")
+        if analysis.data.yes:
+            lines.append("The coefficients are changes in the log odds.")
+        return _sentences(*lines)
 
     def stability(self) -> str:
         """Say what survives resampling."""
@@ -256,43 +249,26 @@ class Paragraphs:
             said = effect_methods.paragraphs(analysis)
             return between.join([*said, effect_sentences.answer(analysis)])
         kept = analysis.by_size(analysis.predictor.chosen)
-        tuned = (
-            method_sentences.tuning(analysis),
-            result_sentences.gain(analysis),
-            self.classification(),
-            method_sentences.boosting(analysis),
-            result_sentences.boosting(analysis, "It"),
-        )
+        results = [result_sentences.gain(analysis), self.classification()]
         if analysis.penalty == "ridge":
-            result = ["Every predictor was kept."]
+            results.append("Every predictor was kept.")
         elif kept:
-            result = [f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."]
+            listed = labels.named(analysis, analysis.by_size(analysis.shortlist), 30)
+            results.append(
+                f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."
+            )
+            results.append(
+                f"The shortlist was {listed if analysis.shortlist else 'empty'}."
+            )
         else:
-            result = ["No predictor was selected."]
-        if kept and analysis.penalty != "ridge" and not analysis.shortlist:
-            result.append("No predictor was selected for the shortlist.")
-        if pairs := analysis.fit.interactions:
-            both = (
-                " with ".join(labels.called(analysis, n) for n in pair)
-                for pair in pairs
-            )
-            result.append(f"Its interactions were of {joined(both, 8)}.")
+            results.append("No predictor was selected.")
         if analysis.shortlist:
-            if analysis.penalty != "ridge" and set(analysis.shortlist) != set(kept):
-                listed = labels.named(
-                    analysis, analysis.by_size(analysis.shortlist), 30
-                )
-                result.append(f"The shortlist was {listed}.")
-            result.append(self.stability())
-            result.append(self.ranking() if analysis.suspects else "")
-        if kept:
-            result.append(
-                "The penalised coefficients are shrunken, and ordinary standard errors "
-                "and p-values do not apply to them, so that model is exploratory."
-            )
-        split = self.split() if kept or not isinstance(analysis.split, str) else ""
-        model = _sentences(*method_sentences.model(analysis), *tuned)
-        return between.join(filter(None, [model, _sentences(*result), split]))
+            results.append(self.stability())
+        if not isinstance(analysis.split, str):
+            results.append(self.split())
+        return between.join(
+            [*method_sentences.paragraphs(analysis), _sentences(*results)]
+        )
 
 
 def _sentences(*parts: str) -> str:

@@ -12,6 +12,7 @@ from qmib.documents.pictures import Lettering, set_height
 from qmib.files.date_formats import YEARS
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.prediction.classification import TOP
+from qmib.workflow.prediction.gain import period_errors
 from qmib.workflow.prediction.new_rows import floor_of
 from qmib.workflow.prediction.shapes import shape
 from qmib.workflow.report import labels
@@ -24,9 +25,10 @@ MOST_SHAPES, MOST_LEVELS = 6, 6
 def held_out(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     frame = analysis.sample
     actual = analysis.data.y.to_numpy()[frame.rows]
-    predicted = (actual - frame.y + analysis.tuning.held_out[0]).clip(
-        min=floor_of(analysis.data)
-    )
+    errors = frame.y - analysis.tuning.held_out[0]
+    errors += period_errors(analysis.structure, frame, analysis.fit)
+    predicted = actual / np.exp(errors) if analysis.history.logged else actual - errors
+    predicted = predicted.clip(min=floor_of(analysis.data))
     (rows,) = np.nonzero(~np.isnan(predicted))
     rows = rows[np.argsort(predicted[rows])][:: -(-len(rows) // MOST_POINTS)]
     ax.plot(

@@ -6,7 +6,6 @@ from qmib.workflow.prediction.classification import Classification
 from qmib.workflow.prediction.gain import ROUNDING
 from qmib.workflow.report import labels
 
-EXTREME = "extreme row"
 RIVALS = {
     "no change": "a forecast of no change",
     "its own past": "the outcome's own past",
@@ -20,24 +19,28 @@ def _rival(name: str) -> str:
 def gain(analysis: Analysis) -> str:
     """Compare the model's held-out error with the simple forecasts'."""
     found = analysis.gain
-    measure = "log loss" if analysis.data.yes else "mean squared error"
-    best = _rival(found.benchmark)
-    best += ", the best simple rival" if len(found.rivals) > 1 else ""
-    rows = "held-out rows"
-    if found.set_aside:
-        rows += f", without {counted(found.set_aside, EXTREME)},"
-    text = (
-        f"On {rows} its {measure} was {number(found.error)}, against "
-        f"{number(found.rivals[found.benchmark])} for {best}"
-    )
-    if analysis.data.yes and found.benchmark != "the base rate":
-        text += f", and {number(found.rivals['the base rate'])} for the base rate"
+    lines = [
+        f"On held-out rows the model's mean {_measure(analysis)} was {number(found.error)}, "
+        f"against {number(found.rivals[found.benchmark])} for {_rival(found.benchmark)}."
+    ]
+    if analysis.structure.has_period_effects and not analysis.data.yes:
+        lines.append(
+            "Both are measured within periods, apart from what a period does to all."
+        )
     if found.lower > 0:
-        return (
-            f"{text}: a fall of {percent(found.estimate)} (90% interval "
+        lines.append(
+            f"That is a fall of {percent(found.estimate)} (90% interval "
             f"{percent(found.lower)} to {percent(found.upper)})."
         )
-    return f"{text}, so the predictors give no clear gain."
+    else:
+        lines.append("So the predictors give no clear gain.")
+    return " ".join(lines)
+
+
+def _measure(analysis: Analysis) -> str:
+    if analysis.history.logged:
+        return "squared error in logarithms"
+    return "log loss" if analysis.data.yes else "squared error"
 
 
 def percent(share: float) -> str:
@@ -47,29 +50,25 @@ def percent(share: float) -> str:
 
 def clear_gain(analysis: Analysis) -> str:
     """Say, in a sentence, whether anything predicts."""
-    found, data = analysis.gain, analysis.data
-    target = (
-        f"whether {labels.outcome(analysis)} is {data.yes}"
-        if data.yes
-        else labels.outcome(analysis)
-    )
-    apart = f", apart from {counted(found.set_aside, EXTREME)}" * bool(found.set_aside)
-    if found.lower <= 0 and not data.terms:
-        return (
-            f"There is no clear evidence that its own past predicts {target} better "
-            f"than {_rival(found.benchmark)}{apart}."
+    found, target = analysis.gain, labels.target(analysis)
+    rival = _rival(found.benchmark)
+    if found.lower > 0:
+        text = (
+            f"The model predicts {target} with {percent(found.estimate)} less "
+            f"{_measure(analysis)} than {rival}, on rows that it had not seen."
         )
-    if found.lower <= 0:
-        return (
+    elif analysis.data.terms:
+        text = (
             f"There is no clear evidence that the candidates predict {target} better "
-            f"than {_rival(found.benchmark)}{apart}. That does not show that they are "
-            "unrelated to it."
+            f"than {rival}. That does not show that they are unrelated to it."
         )
-    return (
-        f"The model predicts {target} with {percent(found.estimate)} less error than "
-        f"{_rival(found.benchmark)}, on rows that it had not seen{apart}."
-        f"{'' if data.yes else ' That counts each error squared.'}"
-    )
+    else:
+        text = f"There is no clear evidence that its own past predicts {target} better than {rival}."
+    if found.set_aside:
+        text += (
+            f" That comparison sets aside {counted(found.set_aside, 'extreme row')}."
+        )
+    return text
 
 
 def typical_error(analysis: Analysis) -> str:
@@ -89,27 +88,41 @@ def typical_error(analysis: Analysis) -> str:
     ours, theirs = (
         labels.amount(analysis, miss * (miss > least)) for miss in found.typical
     )
-    ahead = ", one period ahead," * bool(analysis.history.time_terms.depth)
-    return (
-        f"A prediction of {outcome}{ahead} is typically off by {ours}, against "
-        f"{theirs} for {_rival(found.benchmark)}."
-    )
+    history, rival = analysis.history, _rival(found.benchmark)
+    if history.time_terms.depth or analysis.structure.has_period_effects:
+        text = f"A forecast of {outcome}, one period ahead, is typically off by {ours}, against {theirs} for {rival}."
+    else:
+        text = f"A prediction of {outcome} is typically off by {ours}, against {theirs} for {rival}."
+    if history.drifts[-1].any():
+        text += " Both carry forward the trend that all the rows share."
+    return text
 
 
 def prediction(analysis: Analysis) -> list[str]:
     """Say, in a paragraph or two, how well the model predicts, and from what."""
-    if analysis.gain.lower <= 0:
+    form = ""
+    if analysis.history.logged:
+        form = "The model is of percentage changes, and errors are at the latest level."
+    elif analysis.history.time_terms.start == "last" and not analysis.data.yes:
+        form = "The model is of changes from one period to the next."
+    if analysis.gain.lower > 0:
+        first = [typical_error(analysis), form]
+        rest = [
+            clear_gain(analysis),
+            _relies_on(analysis),
+            forms(analysis),
+            boosting(analysis),
+        ]
+    else:
         # Without a gain, the top tenth is only the luck of the folds.
-        more = "" if analysis.data.yes else typical_error(analysis)
-        more += f" {boosting(analysis)}" * (analysis.boosting.lower > 0)
-        return [clear_gain(analysis), more.strip()]
-    rest = (
-        clear_gain(analysis),
-        _relies_on(analysis),
-        forms(analysis),
-        boosting(analysis),
-    )
-    return [typical_error(analysis), " ".join(filter(None, rest))]
+        first = [clear_gain(analysis), form]
+        rest = [
+            "" if analysis.data.yes else typical_error(analysis),
+            _relies_on(analysis),
+        ]
+        if analysis.boosting.lower > 0:
+            rest.append(boosting(analysis))
+    return [" ".join(filter(None, sentences)) for sentences in (first, rest)]
 
 
 def _relies_on(analysis: Analysis) -> str:
@@ -117,58 +130,46 @@ def _relies_on(analysis: Analysis) -> str:
         return "It has only the outcome's own past to go on."
     # A reader can spot a leak only among the variables that the box names.
     used = analysis.by_size([*analysis.predictor.chosen, *analysis.sample.keep])
-    if analysis.penalty == "ridge":
-        return f"It relies most on {labels.named(analysis, used[:5])}."
-    main = [
-        name for name in used if name in (*analysis.shortlist, *analysis.sample.keep)
-    ]
-    if not main:
-        return (
-            f"It relies most on {labels.named(analysis, used[:3])}, though no one "
-            "variable helps enough for the shortlist."
-        )
-    text = f"It relies on {labels.named(analysis, main, 8)}."
+    listed = {*analysis.shortlist, *analysis.sample.keep}
+    if not used:
+        return "The model uses none of the candidates."
+    if analysis.penalty == "ridge" or not listed & set(used):
+        return f"The model relies most on {labels.named(analysis, used[:5])}."
+    main = [name for name in used if name in listed]
+    lines = [f"It relies on {labels.named(analysis, main, 8)}."]
     if others := len(used) - len(main):
-        text += f" It makes a little use of {counted(others, 'other')}."
-    if shaky := [name for name in analysis.shortlist if name not in analysis.stable]:
-        text += f" Other rows would often drop {labels.named(analysis, analysis.by_size(shaky), 4)}."
-    return text
+        lines.append(f"It makes a little use of {counted(others, 'other')}.")
+    if analysis.gain.lower > 0 and not set(analysis.shortlist) <= set(analysis.stable):
+        lines.append("Other rows would often choose some of these differently.")
+    return " ".join(lines)
 
 
 def forms(analysis: Analysis) -> str:
     """Name the largest of the terms that are not straight lines."""
-    fit, parts = analysis.fit, []
-    if fit.curves:
-        parts.append(
-            f"a curve for {labels.named(analysis, analysis.by_size(fit.curves), 3)}"
-        )
-    if fit.interactions:
-        parts.append(counted(len(fit.interactions), "interaction"))
-    return f"The model has {', and '.join(parts)}." if parts else ""
-
-
-def boosting(
-    analysis: Analysis, subject: str = "On the same folds, gradient boosting"
-) -> str:
-    """Say plainly whether the black box does better, and by how much."""
-    found, measure = (
-        analysis.boosting,
-        "log loss" if analysis.data.yes else "squared error",
+    curves, pairs, lines = (
+        analysis.by_size(analysis.fit.curves),
+        analysis.fit.interactions,
+        [],
     )
+    if curves:
+        lines.append(f"The model has a curve for {labels.named(analysis, curves, 3)}.")
+    if pairs:
+        lines.append(f"It has {counted(len(pairs), 'interaction')}.")
+    return " ".join(lines)
+
+
+def boosting(analysis: Analysis) -> str:
+    """Say plainly whether the black box does better, and by how much."""
+    found, measure = analysis.boosting, _measure(analysis)
     if found.lower > 0:
         return (
-            f"{subject} does better, with {percent(found.lead)} less {measure} (90% "
-            f"interval {percent(found.lower)} to {percent(found.upper)}). Use it if "
-            "accuracy matters more than a model that can be read."
+            f"On the same folds, gradient boosting does better, with {percent(found.lead)} "
+            f"less {measure} (90% interval {percent(found.lower)} to {percent(found.upper)}). "
+            "Use it if accuracy matters more than a model that can be read."
         )
-    if found.lead <= -1:
-        return f"{subject} does worse, with over twice the {measure}."
-    if found.upper < 0:
-        return f"{subject} does worse, with {percent(-found.lead)} more {measure}."
-    if abs(found.lead) < 0.01:
-        return f"{subject} does about as well."
-    size = f"{abs(found.lead):.0%} {'less' if found.lead > 0 else 'more'}"
-    return f"{subject} has {size} {measure}, which is no clear difference."
+    if found.upper < 0 or found.lead <= -1:
+        return "On the same folds, gradient boosting does worse."
+    return "On the same folds, gradient boosting is neither clearly better nor worse."
 
 
 def classification(analysis: Analysis, found: Classification) -> str:

@@ -1,0 +1,166 @@
+"""The report's tables, with the reader's labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from qmib.documents.parts import Table
+from qmib.files.column_types import FEW_LEVELS
+from qmib.messages.phrases import number
+from qmib.workflow.analysis import Analysis
+from qmib.workflow.effect import study
+from qmib.workflow.report import labels
+
+HEADINGS = {"se": "standard error", "lower": "95% from", "upper": "to"}
+SPECIFICATIONS = {
+    study.NONE: "No controls",
+    study.KEPT: "The kept controls",
+    study.SELECTED: "The answer",
+    study.TREATED: "The same, on the treated",
+    study.TRIMMED: "The same, where they overlap",
+    study.PLAIN: "Plain least squares",
+}
+MOST_ROWS = 40  # of variables, which is a page
+
+
+def descriptives(analysis: Analysis) -> Table:
+    own, arms = analysis.study, labels.arm_names(analysis)
+    table, of = own.descriptives, labels.called(analysis, own.of)
+    lines = [f"Descriptive statistics of the {own.used.sum():,} rows used."]
+    if arms:
+        headings = [
+            f"mean, {arms[1]}",
+            "s.d.",
+            f"mean, {arms[0]}",
+            "s.d. ",
+            "standardised difference",
+        ]
+        lines.append(
+            "The standardised difference is the gap in means, over the pooled standard "
+            "deviation. In a control, one beyond 0.25 is large."
+        )
+    else:
+        headings = ["mean", "s.d.", "minimum", "maximum", "correlation"]
+        lines.append(f"The last column is the correlation with {of}.")
+    if analysis.data.levels or analysis.data.yes:
+        lines.append("For a category, the mean is the share of rows.")
+    if len(table) > MOST_ROWS:
+        lines.append(
+            f"Of {len(table) - 1:,} variables, it has those most related to {of}."
+        )
+        size = np.r_[np.inf, table.iloc[1:, -1].abs().fillna(0)]
+        table = table.iloc[np.sort(np.argsort(-size, kind="stable")[:MOST_ROWS])]
+    written = _of_variables(analysis, lines, table.set_axis(headings, axis=1))
+    for cells, (*sizes, last) in zip(written.rows[1:], table.to_numpy(), strict=True):
+        form = aligned(pd.Series(sizes[1:2]))  # each row has its own units
+        cells[written.words :] = [*map(form, sizes), aligned(pd.Series([1]))(last)]
+    if arms:
+        treated = own.values[own.used] == own.values.max()
+        counts = [f"{treated.sum():,}", "", f"{(~treated).sum():,}", "", ""]
+        written.rows.insert(1, ["Rows", *[""] * (written.words - 1), *counts])
+    return written
+
+
+def specifications(analysis: Analysis) -> Table:
+    own, table = analysis.study, analysis.study.specifications
+    numbers = (
+        table.drop(columns="rows") * labels.scale(analysis) * labels.step(analysis)
+    )
+    form = aligned(
+        numbers.loc[study.SELECTED, ["estimate" if own.why_no_interval else "se"]]
+    )
+    rows = [["Model", "estimate", "standard error", "95% interval", "rows"]]
+    for name, (estimate, se, lower, upper) in numbers.map(form).iterrows():
+        ends = "–" if own.why_no_interval else f"{lower} to {upper}"
+        rows.append(
+            [SPECIFICATIONS[name], estimate, se, ends, f"{table['rows'][name]:,}"]
+        )
+    change = f"{labels.one_step(analysis)} more of {labels.called(analysis, own.of)}"
+    if arms := labels.arm_names(analysis):
+        change = f"{arms[1]}, against {arms[0]},"
+    lines = [f"The effect of {change} on {labels.target(analysis)}."]
+    if unit := labels.unit(analysis):
+        lines.append(f"It is in {unit}.")
+    if own.fixed_effects:
+        lines.append("Every row has the fixed effects.")
+    if study.PLAIN in table.index:
+        errors = "clustered" if own.design.is_grouped else "robust (HC1)"
+        lines.append(
+            "Plain least squares has each control as a straight line, and the usual "
+            f"{errors} standard error, as in statsmodels or Stata."
+        )
+    return Table(" ".join(lines), rows)
+
+
+def coefficients(analysis: Analysis, table: pd.DataFrame) -> Table:
+    lines = [
+        "The penalised coefficients, for one unit and for one standard deviation of "
+        "each variable. They are shrunk towards zero, and are not effects."
+    ]
+    if "form" in table:
+        lines.append(
+            "Beside a curve or an interaction, they are only the overall trend."
+        )
+    if "suspect" in table:
+        lines.append("A suspect entered early, but ranks low in the full model.")
+    return _without_long_categories(analysis, lines, table)
+
+
+def split(analysis: Analysis, table: pd.DataFrame) -> Table:
+    lines = [
+        "Least squares on one half of the data, for the variables that the other half chose."
+    ]
+    return _without_long_categories(analysis, lines, table)
+
+
+def _without_long_categories(
+    analysis: Analysis, lines: list[str], table: pd.DataFrame
+) -> Table:
+    terms = analysis.sample.terms
+    if long := [
+        n for n in terms if len(terms[n]) > FEW_LEVELS and terms[n][0] in table.index
+    ]:
+        lines.append(
+            f"The many levels of {labels.named(analysis, long)} are not shown."
+        )
+        table = table.drop(analysis.sample.columns(long), errors="ignore")
+    if len(table) > 2 * MOST_ROWS:
+        lines.append(f"These are the first {2 * MOST_ROWS} of {len(table):,}.")
+    return _of_variables(analysis, lines, table.head(2 * MOST_ROWS))
+
+
+def _of_variables(analysis: Analysis, lines: list[str], table: pd.DataFrame) -> Table:
+    caption, formats = " ".join(lines), {"frequency": "{:.0%}".format}
+    written = table.astype(object)
+    for name, column in table.items():
+        form = formats.get(name) or (
+            aligned(column) if is_numeric_dtype(column) else str
+        )
+        written[name] = column.map(form, na_action="ignore").fillna("–")
+    header = ["Variable", *(HEADINGS.get(name, name) for name in table)]
+    rows = [
+        [labels.called(analysis, name, quoted=False), *row]
+        for name, row in written.iterrows()
+    ]
+    if all(row[0] == str(name) for row, name in zip(rows, table.index, strict=True)):
+        return Table(caption, [header, *rows])
+    for row, name in zip([header, *rows], ["in the file", *table.index], strict=True):
+        row.insert(1, "" if row[0] == str(name) else str(name))
+    return Table(caption, [header, *rows], words=2)
+
+
+def aligned(column: pd.Series) -> Callable[[float], str]:
+    """Give a column one number of decimals, unless its sizes are too different."""
+    sizes = column.abs()[column.abs() > 0]
+
+    def write(value: float) -> str:
+        if np.isnan(value):
+            return "–"
+        if sizes.empty or sizes.max() > 300 * sizes.min():
+            return number(value).replace("-", "−")
+        largest, smallest = np.floor(np.log10([sizes.max(), sizes.min()])).astype(int)
+        return f"{value:z,.{max(2 - largest, 1 - smallest, 0)}f}".replace("-", "−")
+
+    return write
