@@ -16,9 +16,9 @@ UNKNOWN = 1e-4  # a prediction that the untreated rows leave this free is undete
 
 
 class Imputation:
-    """Controls, and effects of the ``groups`` and ``periods``, fitted to untreated rows.
+    """Controls and fixed effects, fitted to the ``untreated`` rows.
 
-    Without such effects, give every row the same group, or the same period.
+    ``codes`` holds each row's group and period, which are all 0 if there are none.
 
     Attributes:
         gaps: Each row's outcome, less what it would have been untreated.
@@ -29,20 +29,19 @@ class Imputation:
         self,
         y: Array,
         controls: Array,
-        codes: tuple[Array, Array],
+        codes: list[Array],
         clusters: Array,
         untreated: Array,
     ) -> None:
-        (groups, periods), self.clusters, self.untreated = codes, clusters, untreated
+        periods, self.clusters, self.untreated = codes[1], clusters, untreated
         _, centre, scale = z_scores(controls[untreated])
-        values = np.c_[
-            y - y.mean(), (controls - centre)[:, scale > 0] / scale[scale > 0]
-        ]
+        controls = (controls - centre)[:, scale > 0] / scale[scale > 0]
+        values = np.c_[y - y.mean(), controls]
         effects = self.effects = FixedEffects(codes, untreated)
         values = values - effects.design @ effects.coefficients(values[untreated])
         U, d, Vt = np.linalg.svd(values[untreated, 1:], full_matrices=False)
         keep = d > ABSORBED * np.sqrt(len(U))
-        # These columns fit what the controls fit, and are orthonormal in untreated rows.
+        # These columns span the controls, and are orthonormal in the untreated rows.
         self.basis = values[:, 1:] @ Vt[keep].T / d[keep]
         self.gaps = values[:, 0] - self.basis @ (values[untreated, 0] @ U[:, keep])
 
@@ -54,7 +53,7 @@ class Imputation:
         cells = np.unique(np.c_[periods, clusters][untreated], axis=0)
         beside = np.bincount(cells[:, 0], minlength=periods.max() + 1)[periods]
         self.known = (doubt.max(axis=1) < UNKNOWN) & (beside > 1)
-        absorbed = sum(len(np.unique(own[untreated])) for own in (groups, periods)) - 1
+        absorbed = sum(len(np.unique(own[untreated])) for own in codes) - 1
         self.spare = max(int(untreated.sum() - absorbed - keep.sum()), 1)
         # About the share of a residual that is left, once its cluster has been fitted.
         self._left = (1 - 1 / beside.clip(min=2)) / (1 + keep.sum() / self.spare)
@@ -65,10 +64,9 @@ class Imputation:
         if len(np.unique(clusters[rows])) < 2:
             return None
         own, through_fit = rows / rows.sum(), np.zeros(len(rows))
-        through_fit[self.untreated] = -effects.fitted @ effects.solve(
-            own @ effects.design
-        )
-        through_fit[self.untreated] -= self.basis[self.untreated] @ (own @ self.basis)
+        on_dummies = effects.fitted @ effects.solve(own @ effects.design)
+        on_controls = self.basis[self.untreated] @ (own @ self.basis)
+        through_fit[self.untreated] = -on_dummies - on_controls
         estimate = float(own @ self.gaps)
         residual = self.gaps - estimate * rows
         # How far the estimate would move if each cluster were left out.
@@ -77,13 +75,7 @@ class Imputation:
         moves, used = np.bincount(clusters, pull), rows | self.untreated
         variance = float(moves @ moves) * (1 - 1 / len(np.unique(clusters[used])))
         noise = np.sum(self.gaps[self.untreated] ** 2) / self.spare
+        weights, spare = own + through_fit, self.spare
         return WeightedSum(
-            estimate,
-            own + through_fit,
-            residual,
-            used,
-            clusters,
-            variance,
-            noise,
-            self.spare,
+            estimate, weights, residual, used, clusters, variance, noise, spare
         )

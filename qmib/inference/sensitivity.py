@@ -52,7 +52,7 @@ def strengths(X: pd.DataFrame, y: Array, terms: Members) -> pd.DataFrame:
 
 
 def _partial_r2(inverse: Array, places: Array) -> float:
-    """Return the share that those columns explain of what the rest leave of the first."""
+    """Return what those columns explain of the first, beyond the other columns."""
     own = inverse[places, 0]
     return own @ np.linalg.solve(inverse[np.ix_(places, places)], own) / inverse[0, 0]
 

@@ -41,6 +41,14 @@ class Product:
         return f"{self.first} × {self.second}"
 
 
+@dataclass(frozen=True)
+class Step:
+    """The name of a dummy for a number's reaching the ``cut``."""
+
+    of: Hashable
+    cut: float
+
+
 class Curves:
     """The knots and the scaling, learned from some rows and applied to any.
 

@@ -16,7 +16,6 @@ from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem
 from qmib.methods.resampling import half_samples
 from qmib.methods.validation import CrossValidation
-from qmib.workflow.dependence.clustering import clusterings
 from qmib.workflow.dependence.folds import selecting_half
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.prediction.predictor import Predictor
@@ -161,14 +160,14 @@ class Shortlist:
             )
         (table, _), *others = (
             (least_squares(_imputed(X), second.y, clusters=clusters), margin)
-            for clusters, margin in clusterings(structure, second)
+            for clusters, margin in structure.clusterings(second)
         )
         for other, margin in others:
             table = table.mask(other["se"] ** 2 > margin * table["se"] ** 2, other)
         return table.loc[shown, ["estimate", "lower", "upper"]]
 
     def _half(self, chosen: Array) -> ModelFrame:
-        """Return the marked rows, with nothing of the others in their period effects."""
+        """Return the marked rows, whose period effects owe nothing to the rest."""
         half = self.predictor.frame.take(chosen)
         if half.periods is None or not self.predictor.structure.has_period_effects:
             return half

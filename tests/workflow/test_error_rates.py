@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 import qmib
+from benchmarks.answering import prepared
 from benchmarks.tables import KINDS, panel, series
 
 
 def analyses(kind, effect, count, **settings):
     for seed in range(count):
         table, own = KINDS[kind](np.random.default_rng(seed), effect)
-        yield qmib.Analysis(qmib.prepare(table, "y", **own, **settings))
+        yield qmib.Analysis(prepared(table, outcome="y", **own, **settings)[0])
 
 
 def claims(kind, effect, count):
@@ -55,7 +56,10 @@ def test_split_intervals_in_a_panel_seldom_exclude_zero():
     "kind", ["unbalanced panel", "random walks", "new sample each year"]
 )
 def test_an_effects_interval_covers(kind):
-    effects = [analysis.effect for analysis in analyses(kind, 1, 50, effect_of="x0")]
+    effects = [
+        analysis.effect
+        for analysis in analyses(kind, 1, 50, effect_of="x0", controls="all")
+    ]
     assert sum(effect.lower < 1 < effect.upper for effect in effects) >= 44
     assert all(effect.lower > 0 for effect in effects)
 
@@ -74,7 +78,10 @@ def test_an_effects_interval_covers(kind):
     ],
 )
 def test_an_effect_is_seldom_found_in_what_columns_merely_share(kind):
-    effects = [analysis.effect for analysis in analyses(kind, 0, 40, effect_of="x0")]
+    effects = [
+        analysis.effect
+        for analysis in analyses(kind, 0, 40, effect_of="x0", controls="all")
+    ]
     assert sum(effect.lower * effect.upper > 0 for effect in effects) <= 6
 
 

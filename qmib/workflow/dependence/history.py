@@ -1,5 +1,7 @@
 """The prepared rows, and the way from them, or from new rows, to a model's columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,13 +9,9 @@ from qmib.checks import Array, is_constant
 from qmib.files.limits import check_size
 from qmib.inference.fixed_effects import ABSORBED, period_effects
 from qmib.messages.errors import InputError, Question
+from qmib.workflow.dependence import specification
 from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame, Terms, among
-from qmib.workflow.dependence.specification import (
-    for_a_panel,
-    for_a_series,
-    grows_by_percentages,
-)
 from qmib.workflow.dependence.time_terms import TimeTerms
 from qmib.workflow.preparing.prepared import Prepared
 
@@ -39,24 +37,18 @@ class History:
             effects[:, 0] *= data.yes is None  # a yes must stay a 1
         # An effect is given in the outcome's own units, so only a forecast takes logs.
         may_log = kind == "series" and data.effect_of is None
-        self.logged = may_log and grows_by_percentages(record)
+        self.logged = may_log and specification.grows_by_percentages(record)
         if self.logged:
             record.values[:, 0] = np.log(record.values[:, 0])
         self.data, self.period_effects = data, effects
         self.record = record._replace(values=record.values - effects[periods])
         self.past = Past(self.record)
-        terms = TimeTerms(
-            data.y.name,
-            data.terms,
-            bool(data.yes),
-            times,
-            lags=data.lags,
-            own_lags=data.lags,
-        )
+        terms = TimeTerms(data.y.name, data.terms, bool(data.yes), times)
+        terms = replace(terms, lags=data.lags, own_lags=data.lags)
         if kind == "series":
-            terms = for_a_series(terms, self.record, self.past, within)
+            terms = specification.for_a_series(terms, self.record, self.past, within)
         elif within:
-            terms = for_a_panel(terms, self.record, self.past)
+            terms = specification.for_a_panel(terms, self.record, self.past)
         elif data.lags:
             seen = (
                 "lags needs to know which earlier row goes with each row, so name the "
@@ -71,25 +63,20 @@ class History:
 
     def effects_at(self, times: Array) -> Array:
         """Return the latest period's effects, carried on by any trend past the last."""
-        known = self.time_terms.times
-        effects = self.period_effects[
-            (known.searchsorted(times, "right") - 1).clip(min=0)
-        ]
+        latest = self.time_terms.times.searchsorted(times, "right") - 1
+        effects = self.period_effects[latest.clip(min=0)]
         if not self.drifts[-1].any():
             return effects
         ahead = (self.time_terms.steps(times) - self.steps[-1]).clip(min=0)
         return effects + ahead[:, None] * self.drifts[-1]
 
     def surprises(self) -> Array:
-        """Return how far each period's effects were from their forecast a period before."""
-        moved = (
-            np.diff(self.period_effects, axis=0)
-            - np.diff(self.steps)[:, None] * self.drifts[:-1]
-        )
-        return np.pad(moved, [(1, 0), (0, 0)])
+        """Return each period's effects, less their forecast from the one before."""
+        expected = np.diff(self.steps)[:, None] * self.drifts[:-1]
+        return np.pad(np.diff(self.period_effects, axis=0) - expected, [(1, 0), (0, 0)])
 
     def frame(self, order: Array, blocks: Array, periods: Array | None) -> ModelFrame:
-        """Return the rows that have enough earlier periods, and the columns that vary."""
+        """Return the rows that have enough of a past, and the columns that vary."""
         data, depth = self.data, self.time_terms.depth
         usable = self.past.reaches(self.record, depth) if depth else order >= 0
         if (count := int(usable.sum())) < LEAST_ROWS:
@@ -102,9 +89,8 @@ class History:
         rows, places = self.record.take(usable), order[usable]
         X, terms, autoregressive = self.modelled(rows, self.past)
         y = self.time_terms.measured(rows, self.past)[:, 0]
-        if np.ptp(y) <= ABSORBED * (
-            1 if self.logged else np.ptp(data.y)
-        ) or is_constant(y):
+        spread = 1 if self.logged else np.ptp(data.y)
+        if np.ptp(y) <= ABSORBED * spread or is_constant(y):
             raise nothing_left(data, f"The outcome {data.y.name!r} does not vary")
         least = {
             form: ABSORBED * spread
@@ -133,9 +119,7 @@ class History:
         X = pd.concat([X, autoregressive], axis=1) if own else X
         if not X.columns.is_unique:
             clash = X.columns[X.columns.duplicated()][0]
-            raise InputError(
-                f"A change or lag would be named {clash!r}. Rename that column."
-            )
+            raise InputError(f"A change or lag would be named {clash!r}. Rename it.")
         return X, terms, own
 
 
@@ -144,10 +128,9 @@ def nothing_left(data: Prepared, what: str) -> InputError:
 
 
 def without_time(data: Prepared, seen: str) -> InputError:
-    remedies = {"To do without lags": {"lags": 0}} if data.lags else {}
-    plain = {"time": None, "as_is": data.time_columns} | (
-        {"lags": 0} if data.lags else {}
-    )
+    remedy = {
+        "To compare all rows directly": {"time": None, "as_is": data.time_columns}
+    }
     return InputError(
-        Question(seen, remedies | {"To compare all rows directly": plain})
+        Question(seen, {"For no lags": {"lags": 0}} if data.lags else remedy)
     )

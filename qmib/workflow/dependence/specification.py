@@ -41,23 +41,21 @@ def for_a_series(
     """Choose between levels and changes, and what the outcome's past adds."""
     later = record.take(past.reaches(record, 1))
     terms = replace(plain, start="average" if within else None)
-    if len(later.times) and (within or not plain.yes_or_no):
-        if is_non_stationary(later, past, past.average(later)[:, 0] if within else 0):
-            terms = with_stationary_levels(replace(plain, start="last"), later, past)
+    usual = past.average(later)[:, 0] if within else 0
+    may_drift = len(later.times) and (within or not plain.yes_or_no)
+    if may_drift and is_non_stationary(later, past, usual):
+        terms = with_stationary_levels(replace(plain, start="last"), later, past)
     terms = with_own_past(terms, record, past)
     return terms if terms.terms else with_lags_on_offer(terms)
 
 
 def grows_by_percentages(record: Record) -> bool:
-    """Say whether a positive series' changes are likelier in logarithms (Box and Cox)."""
+    """Say whether a positive series' changes are likelier in logs (Box and Cox)."""
     past = Past(record)
     later = record.take(past.reaches(record, 1))
     now, before = later.values[:, 0], past.last(later)[:, 0]
-    if (
-        record.values[:, 0].min() <= 0
-        or len(now) < 2
-        or not is_non_stationary(later, past, 0)
-    ):
+    is_positive = len(now) > 1 and record.values[:, 0].min() > 0
+    if not (is_positive and is_non_stationary(later, past, 0)):
         return False
     in_logs = np.var(np.log(now / before)) * stats.gmean(now) ** 2
     return bool(np.var(now - before) > in_logs * np.exp(2 * LOG_LIKELIHOOD / len(now)))

@@ -1,10 +1,12 @@
 """Which kind of table the stated group and time make, and so what is evidence."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from qmib.checks import Array, as_list
 from qmib.messages.errors import InputError, Question
@@ -15,6 +17,7 @@ from qmib.workflow.preparing.design.units import LEAST_UNITS
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import CROWD, clock
 
+CLEARLY = 0.9  # the quantile that a variance over periods must pass, to be preferred
 TIME_BLOCKS = 20  # enough for a t-test, yet each longer than most series' memory
 
 
@@ -71,6 +74,25 @@ class Structure:
     def frame(self) -> ModelFrame:
         """What is modelled: with time, that may be changes and lags."""
         return self.history.frame(self.order, self.blocks, self.periods)
+
+    @cached_property
+    def owner(self) -> dict[Hashable, Hashable]:
+        """The predictor that each modelled term or column comes from, if any does."""
+        forms_of, terms = self.history.time_terms.forms_of, self.data.terms
+        return {f: n for n in terms for own in (n, *terms[n]) for f in forms_of(own)}
+
+    def clusterings(self, frame: ModelFrame) -> list[tuple[Array, float]]:
+        """Return each way to cluster, and the factor by which its variance must win.
+
+        A period may hit large firms harder than small ones, and then its fixed effect
+        does not remove all of it. Two periods are too few to show that.
+        """
+        ways = [(frame.blocks, 1.0)]
+        if self.has_period_effects and frame.periods is not None:
+            periods = np.unique(frame.periods, return_inverse=True)[1]
+            if (df := periods.max()) > 1:
+                ways.append((periods, stats.chi2.ppf(CLEARLY, df) / df))
+        return ways
 
 
 def structure_of(data: Prepared) -> Structure:

@@ -10,9 +10,7 @@ from qmib.inference.imputation import Imputation
 from qmib.inference.one_slope import Estimate, WeightedSum
 
 STAYS = 0.95  # of the rows after a start: a few repeals do not change the design
-MOST = (
-    0.75  # of the rows in groups that change must be in groups seen before their start
-)
+MOST = 0.75  # of the groups in which it varies must be seen before their start
 COMPARED = 0.25  # of the treated rows must have untreated ones to be compared with
 WINDOW = 10  # periods on each side of the start, which is all that a figure can show
 PLACEBO = 3  # periods at most, by which the start is brought forward
@@ -26,7 +24,7 @@ class Adoption:
         since: The periods since the row's group started, or minus infinity.
         treated: Marks the rows in which the treatment is on. One in which it has
             stopped again is neither treated nor untreated, as the effect may linger.
-        dose: How far the variable is from its group's first value: negative for a repeal.
+        dose: The distance from the group's first value, which a repeal makes negative.
     """
 
     y: Array
@@ -42,9 +40,8 @@ class Adoption:
 
     def fit(self, controls: Array, early: int = 0) -> Imputation:
         untreated = self.since < -early
-        return Imputation(
-            self.y, controls, (self.groups, self.periods), self.groups, untreated
-        )
+        codes = [self.groups, self.periods]
+        return Imputation(self.y, controls, codes, self.groups, untreated)
 
     def effect(self, controls: Array) -> WeightedSum | None:
         """Return the average effect on the treated rows."""

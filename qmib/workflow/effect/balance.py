@@ -1,6 +1,6 @@
 """Describe the rows, and say how alike the treated and the untreated are."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from qmib.methods.design import z_scores
 from qmib.methods.penalised import fit
 from qmib.workflow.preparing.prepared import Prepared
 
-ROWS_PER_COLUMN = 5
+ROWS_PER_COLUMN = 5  # in the smaller arm: with fewer, even random arms are told apart
 POOR = 0.5  # two normal curves share this much when their means are 1.35 s.d. apart
 
 
@@ -43,12 +43,9 @@ class Overlap:
 
 
 def overlap(controls: pd.DataFrame, treated: Array) -> Overlap:
-    # With too many columns for the smaller arm, even random arms can be told apart.
     room = max(min(treated.sum(), (~treated).sum()) // ROWS_PER_COLUMN, 1)
-    related = pd.Series(
-        np.abs(treated @ z_scores(controls.to_numpy())[0]), controls.columns
-    )
-    controls = controls[related.nlargest(room).index]
+    related = np.abs(treated @ z_scores(controls.to_numpy())[0])
+    controls = controls.iloc[:, np.argsort(-related, kind="stable")[:room]]
     n, p = controls.shape
     model = fit(controls, 1.0 * treated, 1 / n**1.5, "ridge", model="logistic")
     chance, sizes = model.predict(controls), model.standardised.abs()
@@ -58,14 +55,11 @@ def overlap(controls: pd.DataFrame, treated: Array) -> Overlap:
     luck = np.sqrt(p * n / treated.sum() / (~treated).sum())
     apart = -2 * stats.norm.ppf([shared / 2, POOR / 2])
     is_poor = bool(apart[0] > np.hypot(apart[1], 2 * luck))
-    return Overlap(
-        chance, treated, shared, is_poor, list(sizes.index[sizes > sizes.max() / 4])
-    )
+    leading = list(sizes.index[sizes > sizes.max() / 4])
+    return Overlap(chance, treated, shared, is_poor, leading)
 
 
-def descriptives(
-    data: Prepared, rows: Array, names: Collection[Hashable]
-) -> pd.DataFrame:
+def descriptives(data: Prepared, rows: Array, names: set[Hashable]) -> pd.DataFrame:
     """Give each column's mean and s.d., by arm if the variable has two values."""
     X = data.X.iloc[rows]
     (of,) = data.terms[data.effect_of]

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
+from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, listed, number
 from qmib.workflow.dependence.structure import structure_of
@@ -22,12 +23,11 @@ def check_controls(study: Study) -> None:
         return
     questions = []
     if data.settings["controls"] is None:
-        study, barred = _estimable(study)
-        questions.append(_what_came_first(data, study, barred))
+        study = _estimable(study)
+        questions.append(_what_came_first(data, study))
     seen = (
-        f"The controls give {data.y.name!r} almost exactly, which leaves nothing "
-        f"for {data.effect_of!r} to explain. Which of these are part of the outcome, or "
-        "are known only after it?"
+        f"The controls give {data.y.name!r} almost exactly, which leaves nothing for "
+        f"{data.effect_of!r} to explain."
     )
     first, data = _verdict(study), study.structure.data
     questions.append(leak_question(seen, data, first, lambda d: _verdict(_study(d))))
@@ -35,30 +35,26 @@ def check_controls(study: Study) -> None:
         raise InputError(*filter(None, questions))
 
 
-def _estimable(study: Study) -> tuple[Study, list[Hashable]]:
-    """Set aside, and name, the columns with which the effect has no estimate."""
-    data, barred = study.structure.data, []
+def _estimable(study: Study) -> Study:
+    """Set aside the columns with which the effect has no estimate."""
+    data = study.structure.data
+    barred: list[Hashable] = []
     while True:
         try:
-            return study.found and (study, barred)
-        except NobodyToCompare:
-            raise
+            return study.found and study
         except InputError as error:
             blanks = study.structure.data.unvouched
             culprits = [n for n in error.remedy.get("leave_out", []) if n in blanks]
-            if not (culprits or any(blanks.values())):
+            if type(error) is NobodyToCompare or not (culprits or any(blanks.values())):
                 raise
-            barred += culprits or [max(blanks, key=blanks.__getitem__)]
+            barred += data.with_twins(culprits or [max(blanks, key=blanks.__getitem__)])
             study = _study(data.without(barred))
 
 
-def _what_came_first(
-    data: Prepared, study: Study, barred: list[Hashable]
-) -> Question | None:
+def _what_came_first(data: Prepared, study: Study) -> Question | None:
     of, full, moves = data.effect_of, study.found, study.moves(data.unvouched)
-    original = {name: name for name in data.unvouched}
-    original |= {name: twin for name, twin in data.twins.items() if twin in original}
-    alone = _study(data.without(list(original)))
+    barred = [n for n in data.unvouched if n not in study.structure.data.unvouched]
+    alone = _study(data.without(data.with_twins(data.unvouched)))
     # Strong controls shrink the standard error, yet move even a trial's estimate.
     raw, se, _, _, rows = alone.found.interval()
     se = se if se > 0 else alone.found.classical**0.5  # one group gives no jackknife
@@ -76,37 +72,36 @@ def _what_came_first(
         f"{number(full.estimate)}. "
     )
     if costs_rows:
-        seen += (
-            f"Their blanks cost {lost:,} rows, which moves it by {number(by_rows, 2)}. "
-        )
+        seen += f"They cost {lost:,} rows, which moves it by {number(by_rows, 2)}. "
     seen += (
         "Holding a consequence fixed hides part of an effect, so a control must come "
         f"first. Which of these came after {of!r}, or follow from it or the outcome?"
     )
     blanks = pd.Series(data.unvouched) * costs_rows
     sizes = moves.abs().add(abs(by_rows) * blanks / max(blanks.sum(), 1), fill_value=0)
-    sizes[barred] = float("inf")
-    choices = {}
-    for name in sorted(original, key=lambda name: -sizes[original[name]]):
-        own, facts = original[name], []
-        if own in barred:
+    sizes[barred], choices = float("inf"), {}
+    for name in sorted(data.unvouched, key=lambda name: -sizes[name]):
+        move, facts = moves.get(name, 0), []
+        if name in barred:
             facts.append(" leaves no estimate if it is a control")
-        elif abs(move := moves.get(own, 0)) > SHOWN * se:
-            facts.append(
-                f" {'raises' if move > 0 else 'lowers'} it by {number(abs(move), 2)}"
-            )
-        if blanks[own]:
-            facts.append(f" is blank in {counted(blanks[own], 'row')}")
-        if facts or own in study.frame.terms:  # the fixed effects absorb any other
-            choices[name] = data.label(name) + ", and".join(facts)
+        elif abs(move) > SHOWN * se:
+            verb = "raises" if move > 0 else "lowers"
+            facts.append(f" {verb} it by {number(abs(move), 2)}")
+        if blanks[name]:
+            facts.append(f" is blank in {counted(blanks[name], 'row')}")
+        if facts or name in study.frame.terms:  # the fixed effects absorb any other
+            for same in data.with_twins([name]):
+                choices[same] = data.label(same) + ", and".join(facts)
 
-    remedies = {} if barred else {f"If none did ({_then(study)})": {"controls": ALL}}
-    first = [n for n in choices if original[n] in (barred or [sizes.idxmax()])]
-    if len(first) < len(choices):
+    remedies: dict[str, Settings] = {}
+    if not barred:
+        remedies[f"If none did ({_then(study)})"] = {"controls": ALL}
+    if len(first := data.with_twins(barred or [sizes.idxmax()])) < len(choices):
         when = f"If only {listed(first)} did ({_then(_study(data.without(first)))})"
         remedies[when] = {"leave_out": first, "controls": ALL}
-    parts = [*data.treatment.powers, *data.treatment.crossed]
-    remedies[f"If all did ({_then(alone)})"] = {"controls": parts or NONE}
+    remedies[f"If all did ({_then(alone)})"] = {
+        "controls": data.treatment.parts or NONE
+    }
     return Question(seen, remedies, choices, {"controls": ALL})
 
 
@@ -121,4 +116,4 @@ def _study(data: Prepared) -> Study:
 
 
 def _then(study: Study) -> str:
-    return f"the effect is then {number(_estimable(study)[0].found.estimate)}"
+    return f"the effect is then {number(_estimable(study).found.estimate)}"

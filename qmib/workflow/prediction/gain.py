@@ -12,7 +12,6 @@ from qmib.messages.printing import Result
 from qmib.methods.engine.losses import LOSSES
 from qmib.methods.penalised import Fit
 from qmib.methods.validation import held_out_fits
-from qmib.workflow.dependence.clustering import clusterings
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.dependence.time_terms import level_of
@@ -125,7 +124,7 @@ def share_removed(
     ratio = ours.sum() / theirs.sum()
     influence = (ours - ratio * theirs) / theirs.sum()  # the delta method for a ratio
     ways = []
-    for clusters, margin in clusterings(structure, frame):
+    for clusters, margin in structure.clusterings(frame):
         sums = np.bincount(clusters, influence)
         variance = sums @ sums * len(sums) / max(len(sums) - 1, 1)
         ways.append((variance / margin, variance, len(sums)))

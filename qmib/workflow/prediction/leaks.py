@@ -26,7 +26,7 @@ def leak_question(
             leading = sizes[sizes > LEADING * sizes.max()].sort_values(ascending=False)
             if not (more := [n for n in leading.index if n in data.unvouched]):
                 break
-            names, then = names + more, "there is then no model"
+            names, then = names + data.with_twins(more), "there is then no model"
             then, sizes = judge(data.without(names))
     remedies = {
         f"If the leading ones are ({then})": {"leave_out": names},
@@ -34,6 +34,7 @@ def leak_question(
     }
     choices = {name: f"{data.label(name)} has a leading part" for name in names}
     choices |= {name: data.label(name) for name in data.unvouched if name not in names}
+    seen += " Which of these are part of the outcome, or are known only after it?"
     question = Question(f"Is it too good? {seen}", remedies, choices, {"as_is": names})
     return question if names else None
 
@@ -42,8 +43,7 @@ def check_leaks(predictor: Predictor, refit: Callable[[Prepared], Predictor]) ->
     data = predictor.structure.data
     seen = (
         f"The model predicts {data.y.name!r} almost perfectly. That is of use only "
-        "if its columns will be known when a prediction is made. Which of "
-        "these are part of the outcome, or are known only after it?"
+        "if its columns will be known when a prediction is made."
     )
     first = _verdict(predictor)
     if question := leak_question(seen, data, first, lambda less: _verdict(refit(less))):
@@ -51,13 +51,9 @@ def check_leaks(predictor: Predictor, refit: Callable[[Prepared], Predictor]) ->
 
 
 def _verdict(predictor: Predictor) -> Verdict:
-    data, terms = predictor.structure.data, predictor.structure.history.time_terms
     gain = min(max(predictor.gain.estimate, 0), 0.999)
     result = f"the model then removes {gain:.1%} of the error"
     if gain < TOO_GOOD:
         return result, None
-    names = [name for name in data.terms if name not in data.keep]
-    sizes = {
-        name: predictor.sizes.reindex(terms.forms_of(name)).sum() for name in names
-    }
-    return result, pd.Series(sizes, dtype=float)
+    sizes = predictor.sizes.drop(predictor.frame.unpenalised)
+    return result, sizes.groupby(predictor.structure.owner, sort=False).sum()

@@ -1,6 +1,7 @@
 """Find the columns that repeat another, perhaps in other units."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,21 +15,16 @@ SAME = 0.99999  # the least correlation of a duplicate, which allows for fine ro
 
 
 def find_duplicates(
-    columns: Columns, wanted: Collection[Hashable]
+    columns: Columns, wanted: list[Hashable]
 ) -> dict[Hashable, Hashable]:
     """Map each to its twin. The wanted, fullest and most finely recorded one stays."""
     distinct = {name: column.nunique() for name, column in columns.items()}
 
     def claim(name: Hashable) -> tuple[bool, int, int, int, str]:
         """The name decides only between columns that hold the same values."""
+        fullest, finest = -columns[name].count(), -distinct[name]
         contents = int(pd.util.hash_pandas_object(columns[name], index=False).sum())
-        return (
-            name not in wanted,
-            -columns[name].count(),
-            -distinct[name],
-            contents,
-            str(name),
-        )
+        return name not in wanted, fullest, finest, contents, str(name)
 
     names = sorted(columns, key=claim)
     # A category with two levels is one column of 0 and 1. One with more stays whole.
@@ -38,21 +34,18 @@ def find_duplicates(
     for j, k in np.argwhere(np.tril(np.abs(_correlations(values)) > SAME, -1)):
         pair = pd.DataFrame(values[:, [j, k]]).dropna()
         # Two columns that share an outlier, or only a few rows, are still two.
-        is_same = 2 * len(pair) > columns[numbers[j]].count()
+        is_full = 2 * len(pair) > columns[numbers[j]].count()
         if (
-            is_same
+            is_full
             and numbers[k] not in found
             and abs(pair.corr("spearman")[0][1]) > 0.99
         ):
             found.setdefault(numbers[j], numbers[k])
-
-    categories = [name for name in names if name not in set(numbers)]
-    for place, name in enumerate(categories):
-        for twin in categories[:place]:
-            if distinct[twin] == distinct[name] and same_groups(
-                columns[name], columns[twin]
-            ):
-                found.setdefault(name, twin)
+    for twin, name in combinations([name for name in names if name not in numbers], 2):
+        if distinct[twin] == distinct[name] and same_groups(
+            columns[name], columns[twin]
+        ):
+            found.setdefault(name, twin)
     return found
 
 

@@ -121,14 +121,13 @@ def _prepare(
     time = roles.time or evident_time({n: c[y.notna()] for n, c in free.items()})
     roles = replace(roles, time=time, leave_out=[*roles.leave_out, *without])
     # These are taken as the table has them, since a long id loses digits as a float.
-    cells = {
-        n: table[n].where(every[n].notna()) for n in [roles.group, *time] if n in every
-    }
-    groups, times, calendar = every.get(roles.group), None, None
+    cells = pd.DataFrame({n: table[n].where(every[n].notna()) for n in time})
+    times, calendar = (
+        times_in(cells, time, settings["day_first"]) if time else (None, None)
+    )
+    groups = every.get(roles.group)
     if groups is not None and table[roles.group].dtype.kind in "iuf":
-        groups = cells[roles.group]
-    if time:
-        times, calendar = times_in(pd.DataFrame(cells), time, settings["day_first"])
+        groups = table[roles.group].where(groups.notna())
     if not without:
         check_design(every, y, roles, times)
     if settings["lags"] and not time:
@@ -143,7 +142,6 @@ def _prepare(
     for name, twin in twins.items():
         left_out[name] = f"a duplicate of {twin!r}, perhaps in other units"
     columns = _but(columns, left_out)
-    _check_something_is_left(columns, left_out, roles, times is not None)
 
     required = [part for part in (y, groups, times) if part is not None]
     rows, on_rows = choose_rows(columns, required, roles, settings["fill_gaps"])
@@ -162,7 +160,7 @@ def _prepare(
     encoder = fit_encoder(columns, readers, sentinels, roles)
     X = encoder.transform(table[rows], columns)
     treatment = find_treatment(columns, roles.effect_of)
-    settled = {*roles.vouched, *treatment.powers, *treatment.crossed}
+    settled = {*roles.vouched, *treatment.parts}
     if columns and times is None and (groups is None or groups.is_unique):
         repeats = repeated_rows(X, y)
         groups = groups if repeats is None else repeats
@@ -209,7 +207,7 @@ def _prepare(
         units={n: r.notation.unit for n, r in readers.items() if r.notation},
         logarithm_of=logarithm_of(y, {name: every[name] for name in copies}),
         unvouched={name: blanks[name] for name in blanks if name not in settled},
-        twins=twins,
+        twins={name: twins[name] for name in twins if twins[name] not in settled},
         without=partial(_prepare, given, source, settings),
     )
 
@@ -222,8 +220,8 @@ def _check_something_is_left(
     columns: Columns, left_out: dict[Hashable, str], roles: Roles, has_past: bool
 ) -> None:
     if roles.effect_of in left_out:
-        seen = f"{roles.effect_of!r} has no effect to find: it is {left_out[roles.effect_of]}."
-        raise InputError(f"{seen} Name another variable as effect_of.")
+        why = left_out[roles.effect_of]
+        raise InputError(f"{roles.effect_of!r} is {why}. Name another as effect_of.")
     if not columns and not has_past:
         reasons = notes.on_left_out(left_out, left_out.values())
         back = [name for name, why in left_out.items() if why in (COPY, ROW_NUMBERS)]

@@ -41,8 +41,8 @@ class Prepared(Result):
         logarithm_of: The column whose logarithm the outcome is, if the table has it.
         unvouched: The possible controls that are in neither ``keep`` nor ``as_is``,
             each with the number of rows in which it is blank.
-        twins: The column that each duplicate repeats.
-        without: Prepares the same table again, leaving out the columns that it is given.
+        twins: The one of those that each duplicate repeats.
+        without: Prepares the table again, without the columns that it is given.
     """
 
     X: pd.DataFrame
@@ -79,6 +79,10 @@ class Prepared(Result):
         for column in self.X:
             terms.setdefault(owner.get(column, column), []).append(column)
         return terms
+
+    def with_twins(self, names: Collection[Hashable]) -> list[Hashable]:
+        """Add their duplicates, which would take their place if they were left out."""
+        return [*names, *(name for name, twin in self.twins.items() if twin in names)]
 
     def label(self, name: Hashable) -> str:
         """Give a column's label from Stata or SPSS in brackets, if it has one."""

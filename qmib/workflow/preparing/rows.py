@@ -1,6 +1,5 @@
 """Choose the rows, and ask if missing values cost too many of them."""
 
-from bisect import bisect_left
 from collections.abc import Hashable
 
 import pandas as pd
@@ -30,9 +29,7 @@ def choose_rows(
     complete = usable & ~missing.any(axis=1).to_numpy()
     # An effect is estimated on complete rows, whatever is imputed for the prediction.
     if (of := roles.effect_of) is not None or not fill_gaps:
-        varying = pd.concat(
-            required if of is None else [*required, predictors[of]], axis=1
-        )
+        varying = pd.concat([*required, predictors.get(of)], axis=1)
         _check_enough(missing[usable], varying[usable], roles)
     rows = usable if fill_gaps else complete
     lost = needed if fill_gaps else pd.concat([needed, missing], axis=1)
@@ -79,11 +76,8 @@ def _check_enough(missing: pd.DataFrame, varying: pd.DataFrame, roles: Roles) ->
         return
     # The sparsest go first. An effect loses as few as will do, as any may confound.
     shares = _most_first(missing.groupby(answers).mean().max())
-    count = bisect_left(
-        range(len(shares)),
-        True,
-        key=lambda k: are_enough(~missing[shares.index[k:]].any(axis=1)),
-    )
+    rests = (~missing[shares.index[k:]].any(axis=1) for k in range(len(shares) + 1))
+    count = next(k for k, rows in enumerate(rests) if are_enough(rows))
     sparse = list(shares.index[: max(count, is_prediction * sum(shares > MANY))])
     kept, regained = complete.sum(), (~missing.drop(columns=sparse).any(axis=1)).sum()
     seen = (
@@ -94,9 +88,7 @@ def _check_enough(missing: pd.DataFrame, varying: pd.DataFrame, roles: Roles) ->
         seen += f" That is {y[complete].sum():,.0f} of the {y.sum():,.0f} with a yes."
     remedies: dict[str, Settings] = {}
     if len(sparse) < len(settled):
-        remedies[f"To have {regained:,} rows without those columns"] = {
-            "leave_out": sparse
-        }
+        remedies[f"To have {regained:,} rows without them"] = {"leave_out": sparse}
     if not is_prediction:
         seen += " With those as controls, the effect has no estimate at all."
         raise InputError(Question(seen, remedies))

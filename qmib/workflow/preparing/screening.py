@@ -28,9 +28,7 @@ def screen(
         if reason in (SPARSE, ROW_NUMBERS) and name in roles.vouched:
             continue
         if reason and name in roles.wanted:
-            raise InputError(
-                f"{name!r} cannot be in the model, as it is {reason}. Take it out of keep or effect_of."
-            )
+            raise InputError(f"{name!r} is {reason}. Take it out of keep or effect_of.")
         is_text = column.dtype != float and name not in roles.wanted
         if (
             not reason

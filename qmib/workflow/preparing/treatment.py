@@ -1,4 +1,4 @@
-"""The columns that are part of ``effect_of`` itself, and so are no ordinary controls."""
+"""The columns that are part of ``effect_of``, and so are no ordinary controls."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -26,6 +26,10 @@ class Treatment:
 
     powers: dict[Hashable, float] = field(default_factory=dict)
     crossed: list[Hashable] = field(default_factory=list)
+
+    @property
+    def parts(self) -> list[Hashable]:
+        return [*self.powers, *self.crossed]
 
 
 def find_treatment(columns: Columns, of: Hashable | None) -> Treatment:

@@ -3,9 +3,8 @@
 from collections.abc import Hashable
 
 from qmib.messages.phrases import counted, joined, number
-from qmib.methods.curves import Curve
+from qmib.methods.curves import Curve, Step
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.effect.further_terms import Step
 from qmib.workflow.report import labels
 from qmib.workflow.report.method_sentences import blocks, of_all
 
@@ -44,14 +43,13 @@ def _design(analysis: Analysis) -> list[str]:
     lines = [
         f"We estimated the effect of {of} on {labels.target(analysis)} by "
         f"{'imputation' if study.adoption else 'least squares'}, using "
-        f"{of_all(analysis, study.used.sum())}."
+        f"{of_all(analysis, study.found.rows.sum())}."
     ]
     if data.yes:
         lines.append("That is a linear probability model.")
     if study.fixed_effects:
-        lines.append(
-            f"The model has a fixed effect for {joined(labels.fixed_effects(analysis))}."
-        )
+        each = joined(labels.fixed_effects(analysis))
+        lines.append(f"The model has a fixed effect for {each}.")
     elif (start := analysis.history.time_terms.start) == "last":
         lines.append("The outcome is non-stationary, so we modelled its changes.")
     elif start == "average":
@@ -63,7 +61,7 @@ def _design(analysis: Analysis) -> list[str]:
             "later rows and what that fit predicts for them: the average effect on the "
             "treated (Borusyak et al., 2024; Gardner, 2022)."
         )
-        if not study.used.all():
+        if not study.found.rows.all():
             lines.append(
                 "We left out the treated rows that this fit cannot predict, and any in "
                 "which the treatment had stopped."
@@ -78,9 +76,8 @@ def _design(analysis: Analysis) -> list[str]:
         )
     if study.on_the_treated:
         lines.append(
-            f"We also fitted the model to the rows with {labels.arm_names(analysis)[0]} "
-            "alone, and averaged the other rows' gaps from that fit. That gives the "
-            "effect on the treated."
+            "For the effect on the treated, we fitted the model to the rows with "
+            f"{labels.arm_names(analysis)[0]}, and averaged the others' gaps from it."
         )
     if crossed := data.treatment.crossed:
         lines.append(
@@ -108,26 +105,19 @@ def _controls(analysis: Analysis) -> list[str]:
         )
     elif study.lines:
         lines.append(f"We controlled for {held}, with no selection among them.")
-    if absorbed := [
-        name for name in analysis.data.keep if name not in study.frame.terms
-    ]:
-        lines.append(
-            f"The fixed effects already hold {labels.named(analysis, absorbed)} fixed."
-        )
-    offered = []
-    if count := sum(isinstance(term, Curve) for term in study.frame.terms):
-        offered.append(
-            f"a natural cubic spline and a step in {counted(count, 'number')}"
-        )
+    if absorbed := [n for n in analysis.data.keep if n not in study.frame.terms]:
+        lines.append(f"The fixed effects absorb {labels.named(analysis, absorbed)}.")
+    count = sum(isinstance(term, Curve) for term in study.frame.terms)
+    if count:
+        lines.append(f"We tried a spline and a step in {counted(count, 'number')}.")
     if len(study.design.plain) > 1:
-        offered.append("products of the controls")
-    if offered:
+        lines.append("We tried products of the controls.")
+    if count or len(study.design.plain) > 1:
         further = [term for term in study.controls if term not in study.lines]
         added = dict.fromkeys(_in_words(analysis, term) for term in further)
         lines.append(
-            f"As further terms we tried {', and '.join(offered)}, each by a "
-            "Bonferroni-corrected score test for the variable and the outcome together. "
-            f"We added {joined(added, 20) or 'none'}."
+            "Each such term had a Bonferroni-corrected score test, for the variable "
+            f"and the outcome together. We added {joined(added, 20) or 'none'}."
         )
     return lines
 
@@ -141,9 +131,9 @@ def _in_words(analysis: Analysis, term: Hashable) -> str:
 
 def _uncertainty(analysis: Analysis) -> list[str]:
     study = analysis.study
-    if study.why_no_interval:
+    if study.rests_on_one:
         return []
-    clusters = study.found.codes
+    clusters, count = study.found.codes, study.found.effective_clusters
     robust, units = f"the jackknife's over {blocks(analysis)}", "clusters"
     if (clusters != study.frame.blocks).any():
         robust = "the jackknife's over periods"
@@ -153,7 +143,7 @@ def _uncertainty(analysis: Analysis) -> list[str]:
     if analysis.data.yes:
         lines.append("We raised it to what one further yes would have given.")
     lines.append(
-        "The 95% interval uses a t distribution for "
-        f"{study.found.effective_clusters:,.0f} effective {units} (Carter et al., 2017)."
+        f"The 95% interval uses a t distribution for {count:,.0f} effective {units} "
+        "(Carter et al., 2017)."
     )
     return lines

@@ -7,87 +7,65 @@ from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
 
-NOTABLE = (
-    0.25  # of a standard error: a control that moves an estimate less is not named
-)
+NOTABLE = 0.25  # of a standard error: a control that moves it less is not named
 FEW = {"rows": 20, "groups": 20, "periods": 5}  # effective clusters: fewer get a remark
-NO_INTERVAL = {
-    "group": "There is no interval, because the effect is seen in only one {group}. "
-    "Whatever else happened there would pass for the effect.",
-    "series": "There is no interval, because this is one change in one series. "
-    "Whatever else happened at that time would pass for the effect.",
-    "rows": "There is no interval, because the effect is seen in only one or two rows. "
-    "Whatever else is unusual in those would pass for the effect.",
-}
-
-
-def _stated(analysis: Analysis, found: Estimate) -> str:
-    """Write an estimate and its interval, on the report's one scale."""
-    estimate, ends = labels.effect(analysis, found.estimate), _ends(analysis, found)
-    return estimate if np.isnan(found.se) else f"{estimate} (95% interval {ends})"
 
 
 def _ends(analysis: Analysis, found: Estimate) -> str:
-    return " to ".join(
-        labels.effect(analysis, end, in_full=False) for end in found[2:4]
-    )
+    ends = (labels.effect(analysis, end, in_full=False) for end in found[2:4])
+    return " to ".join(ends)
+
+
+def _stated(analysis: Analysis, found: Estimate) -> str:
+    estimate = labels.effect(analysis, found.estimate)
+    return f"{estimate} (95% interval {_ends(analysis, found)})"
 
 
 def answer(analysis: Analysis) -> str:
     """Give the effect and its interval, and say what was averaged."""
-    data, study = analysis.data, analysis.study
-    found = Estimate(*study.specifications.loc["selected"])
+    data, study, found = analysis.data, analysis.study, analysis.study.answer
     of, outcome = labels.called(analysis, study.of), labels.outcome(analysis)
-    size, more = (
-        labels.effect(analysis, abs(found.estimate)),
-        "less" if found.estimate < 0 else "more",
-    )
+    size = labels.effect(analysis, abs(found.estimate))
+    more = "less" if found.estimate < 0 else "more"
     differ = f"average {size} {more} in {outcome}"
     if data.yes:
         differ = f"are {size} {more} likely to have {outcome} = {data.yes}"
     is_adjusted = bool(study.controls or study.fixed_effects)
-    others = "otherwise similar rows" if is_adjusted else "other rows"
-    text = f"Rows with {labels.one_step(analysis)} more of {of} {differ} than {others}"
     if arms := labels.arms(analysis):
-        others = "similar rows" if is_adjusted else "rows"
+        rows = "similar rows" if is_adjusted else "rows"
         text = (
-            f"Rows where {of} is {arms[1]} {differ} than {others} where it is {arms[0]}"
+            f"Rows where {of} is {arms[1]} {differ} than {rows} where it is {arms[0]}"
         )
-    if study.why_no_interval:
-        lines = [
-            f"{text}.",
-            NO_INTERVAL[study.why_no_interval].format(group=labels.group(analysis)),
-        ]
     else:
-        lines = [f"{text} (95% interval for the difference, {_ends(analysis, found)})."]
-
+        rows = "otherwise similar rows" if is_adjusted else "other rows"
+        text = (
+            f"Rows with {labels.one_step(analysis)} more of {of} {differ} than {rows}"
+        )
+    if study.rests_on_one:
+        only = {"groups": f"one {labels.group(analysis)}", "rows": "one or two rows"}
+        return (
+            f"{text}. There is no interval, because the effect is seen in only "
+            f"{only.get(analysis.unit, 'one change of one series')}. Whatever else "
+            "happened there would pass for the effect."
+        )
+    lines = [f"{text} (95% interval for the difference, {_ends(analysis, found)})."]
     if study.adoption:
         lines.append(f"That is the average over all the rows after {of} changed.")
-    elif (
-        analysis.structure.kind == "series"
-        and analysis.history.time_terms.start == "last"
-    ):
-        lines.append(
-            "That compares changes from one period to the next, and not levels."
-        )
-    elif study.treated_differ and study.on_the_treated:
-        lines.append(
-            f"That is a weighted average over all the rows. For those where {of} is "
-            f"{arms[1]}, the effect is clearly different: "
-            f"{_stated(analysis, study.interval(study.on_the_treated))}."
-        )
-    elif is_adjusted and not study.why_no_interval:
+    elif not study.fixed_effects and analysis.history.time_terms.start == "last":
+        lines.append("That compares changes from one period to the next, not levels.")
+    elif is_adjusted:
         lines.append("That is a weighted average over all the rows.")
+    if study.treated_differ and study.on_the_treated:
+        own = _stated(analysis, study.interval(study.on_the_treated))
+        lines.append(f"For the rows where {of} is {arms[1]}, the effect is {own}.")
     if found.lower <= 0 <= found.upper:
-        lines.append(
-            "The interval includes zero, so even the direction is not settled."
-        )
+        lines.append("The interval includes zero, so even the direction is unsettled.")
     return " ".join(lines)
 
 
-def as_percentages(analysis: Analysis) -> str:
-    """Restate an effect on a logarithm, unless its ends are too far apart to be read."""
-    found, original = analysis.study.effect, analysis.data.logarithm_of
+def _as_percentages(analysis: Analysis) -> str:
+    """Restate an effect on a logarithm, unless it is too large to be read so."""
+    found, original = analysis.study.answer, analysis.data.logarithm_of
     logs = labels.step(analysis) * np.array([found.estimate, found.lower, found.upper])
     if original is None or not np.abs(logs).max() < 2:
         return ""
@@ -98,26 +76,24 @@ def as_percentages(analysis: Analysis) -> str:
     )
 
 
-def controls(analysis: Analysis) -> list[str]:
+def caveats(analysis: Analysis) -> list[str]:
+    return [_as_percentages(analysis), *_controls(analysis), *_warnings(analysis)]
+
+
+def _controls(analysis: Analysis) -> list[str]:
     """Say what was held fixed, and which controls matter most."""
     study, powers = analysis.study, list(analysis.data.treatment.powers)
-    allowed = labels.fixed_effects(analysis)
-    allowed += [name for name in study.effect.controls if name not in powers]
-    lines = [
-        f"This allows for {labels.named(analysis, allowed, 8)}."
-        if allowed
-        else "No controls are used."
-    ]
-    moves = study.moves(
-        set(analysis.data.terms) - {study.of, *study.parts_of_the_variable}
-    )
-    if len(moves := moves[moves.abs() > NOTABLE * study.found.classical**0.5][:3]):
-        named = joined(
-            f"{labels.called(analysis, name)} ({labels.signed(labels.effect(analysis, move, in_full=False))})"
-            for name, move in moves.items()
-        )
-        lines.append(f"The estimate is moved most by allowing for {named}.")
-    elif set(study.controls) - set(study.parts_of_the_variable):
+    allowed = [name for name in study.effect.controls if name not in powers]
+    held = labels.named(analysis, [*labels.fixed_effects(analysis), *allowed], 8)
+    lines = ["No controls are used." if held == "none" else f"This allows for {held}."]
+    others = set(analysis.data.terms) - {study.of, *analysis.data.treatment.parts}
+    moves, most = study.moves(others), []
+    for name, move in moves[moves.abs() > NOTABLE * study.found.classical**0.5].items():
+        size = labels.signed(labels.effect(analysis, move, in_full=False))
+        most.append(f"{labels.called(analysis, name)} ({size})")
+    if most:
+        lines.append(f"The estimate is moved most by allowing for {joined(most[:3])}.")
+    elif len(moves):
         lines.append("No one control moves the estimate much.")
     if study.is_sparse:
         lines.append(
@@ -132,7 +108,7 @@ def controls(analysis: Analysis) -> list[str]:
     return lines
 
 
-def warnings(analysis: Analysis) -> list[str]:
+def _warnings(analysis: Analysis) -> list[str]:
     """Say what the data themselves show against the answer."""
     study, lines = analysis.study, []
     if (arms := study.overlap) and arms.is_poor:
@@ -146,7 +122,7 @@ def warnings(analysis: Analysis) -> list[str]:
             "at all."
         )
     count = study.found.effective_clusters
-    if count < FEW[analysis.unit] and not study.why_no_interval:
+    if count < FEW[analysis.unit] and not study.rests_on_one:
         noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
         lines.append(
             f"It rests on the equivalent of only {counted(round(count), noun)}, and "
@@ -160,10 +136,9 @@ def overlap(analysis: Analysis) -> str:
     if (arms := analysis.study.overlap) is None:
         return ""
     text = (
-        f"A row's propensity score is its chance of having {labels.arm_names(analysis)[1]}, "
+        f"A row's propensity score is its chance of {labels.arm_names(analysis)[1]}, "
         "judged from its controls. The two distributions of that score share "
-        f"{arms.shared:.0%} of their area. After a random assignment they would share "
-        "nearly all."
+        f"{arms.shared:.0%} of their area. In a trial they would share nearly all."
     )
     if outside := int(np.sum(~arms.in_common)):
         text += (
@@ -175,21 +150,19 @@ def overlap(analysis: Analysis) -> str:
 
 def placebo(analysis: Analysis) -> str:
     if (found := analysis.study.placebo) is None:
-        return (
-            "There are too few periods before the start to check for parallel trends."
-        )
+        return "Too few periods come before the start to check for parallel trends."
     early, gap = found
     verdict = "That includes zero, as it should, though a wide interval proves little."
     if gap.lower * gap.upper > 0:
         verdict = "That excludes zero, so the groups were already drifting apart."
     return (
-        f"As a placebo, we moved each start {counted(early, 'period')} earlier and used "
-        f"only untreated rows. The estimate was {_stated(analysis, gap)}. {verdict}"
+        f"As a placebo, we moved each start {counted(early, 'period')} earlier and "
+        f"used only untreated rows. The estimate was {_stated(analysis, gap)}. {verdict}"
     )
 
 
 def sensitivity(analysis: Analysis) -> str:
-    """Say what a hidden confounder would need, if there is an effect to explain away."""
+    """Say what a hidden confounder would need, if there is an effect to explain."""
     study = analysis.study
     if not study.effect.lower * study.effect.upper > 0:
         return ""
@@ -198,21 +171,17 @@ def sensitivity(analysis: Analysis) -> str:
     lines = [
         "To explain the estimate away, an unmeasured confounder would have to account "
         f"for {_share(found.needed)} of the variation that the controls leave in both "
-        f"{of} and {outcome}. That is the robustness value of Cinelli and Hazlett (2020)."
+        f"{of} and {outcome}. That is the robustness value (Cinelli and Hazlett, 2020)."
     ]
     if found.strongest is not None:
+        name = labels.called(analysis, found.strongest)
+        left = np.sign(estimate) * max(abs(estimate) - found.bias, 0)
         lines.append(
-            f"The strongest measured control, {labels.called(analysis, found.strongest)}, "
-            f"accounts for {_share(found.with_variable)} in {of} and "
-            f"{_share(found.with_outcome)} in {outcome}."
+            f"The strongest measured control, {name}, accounts for "
+            f"{_share(found.with_variable)} in {of} and {_share(found.with_outcome)} "
+            f"in {outcome}. A hidden one as strong could at worst take the estimate to "
+            f"{labels.effect(analysis, left)}."
         )
-        if found.bias >= abs(estimate):
-            lines.append("A hidden one as strong could account for the whole estimate.")
-        else:
-            left = labels.effect(analysis, estimate - np.sign(estimate) * found.bias)
-            lines.append(
-                f"A hidden one as strong could at worst take the estimate to {left}."
-            )
     if study.adoption:
         lines.append("These formulas are for least squares, and are approximate here.")
     return " ".join(lines)
@@ -239,25 +208,19 @@ def conditions(analysis: Analysis) -> list[str]:
             f"{of} did not change which rows are in the table;",
         ]
     else:
-        places = ["is among the controls"]
-        places += [
-            f"is the same throughout {each}" for each in labels.fixed_effects(analysis)
-        ]
-        lines = [
-            f"whatever else influences both {of} and {outcome} {', or '.join(places)};"
-        ]
+        fixed = (f", or is fixed in {each}" for each in labels.fixed_effects(analysis))
+        both = f"whatever else influences both {of} and {outcome}"
+        lines = [f"{both} is among the controls{''.join(fixed)};"]
         if analysis.structure.kind == "panel":
             lines.append(f"the effect of {of} comes in the same period, and not later;")
-    design = [*study.parts_of_the_variable, *study.frame.autoregressive]
+    design = [*analysis.data.treatment.parts, *study.frame.autoregressive]
     if held := [name for name in study.effect.controls if name not in design]:
         lines.append(
             f"no control is a consequence of {of} or of {outcome}. Check that for "
             f"{labels.named(analysis, held, 20)};"
         )
     if data.rows_read > data.X.notna().all(axis=1).sum():
-        lines.append(
-            f"which rows were dropped as incomplete did not depend on {outcome};"
-        )
+        lines.append(f"which rows are incomplete does not depend on {outcome};")
     if analysis.unit != "periods":
         unit = group if study.design.is_grouped else "row"
         lines.append(f"one {unit}'s {of} does not affect another's {outcome};")

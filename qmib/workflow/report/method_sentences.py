@@ -1,7 +1,5 @@
 """Sentences on what was modelled, and how."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from qmib.messages.phrases import counted, joined, number
@@ -34,45 +32,37 @@ def of_all(analysis: Analysis, count: int) -> str:
 
 def rows_used(analysis: Analysis) -> list[str]:
     """Count the rows behind each answer. An imputed value is not an observed one."""
-    data, used = analysis.data, len(analysis.sample.y) if analysis.effect is None else 0
-    imputed, want = data.X.isna().any(axis=1), "earlier periods"
+    data, imputed = analysis.data, analysis.data.X.isna().any(axis=1)
     if analysis.effect is None:
-        usable, lines = len(data.y), [f"This uses {of_all(analysis, used)}."]
+        usable, used, want = len(data.y), len(analysis.sample.y), "earlier periods"
+        lines = [f"This uses {of_all(analysis, used)}."]
         if count := imputed.iloc[analysis.sample.rows].sum():
-            lines = [
-                f"This uses {of_all(analysis, used)}, {count:,} of them with imputed values."
-            ]
-        if absorbed := _absorbed(analysis):
+            lines.append(f"Of those, {count:,} have imputed values.")
+        modelled = set(map(analysis.structure.owner.get, analysis.sample.terms))
+        if absorbed := [name for name in data.terms if name not in modelled]:
             lines.append(
                 f"Once periods and groups are allowed for, nothing is left of "
                 f"{labels.named(analysis, absorbed)} to predict with."
             )
     else:
-        usable, used = (~imputed).sum(), analysis.study.used.sum()
+        usable, used = (~imputed).sum(), analysis.study.found.rows.sum()
         lines = [f"The effect uses {of_all(analysis, used)}."]
-        if analysis.study.fixed_effects:
-            want = "a row to compare them with"
+        want = "a row to compare them with"
     why = {"missing values": data.rows_read - usable, f"want of {want}": usable - used}
     if lost := [f"{count:,} for {reason}" for reason, count in why.items() if count]:
-        lines.insert(1, f"It drops {joined(lost)}.")
+        lines.append(f"It drops {joined(lost)}.")
     return lines
-
-
-def _absorbed(analysis: Analysis) -> list[Hashable]:
-    forms_of, modelled = analysis.history.time_terms.forms_of, analysis.sample.terms
-    return [n for n in analysis.data.terms if modelled.keys().isdisjoint(forms_of(n))]
 
 
 def paragraphs(analysis: Analysis) -> list[str]:
     """Say what was done to this table, and none of what was found."""
     checks = [tuning(analysis), _boosting(analysis)]
     if analysis.shortlist:
-        checks.append(
-            f"We repeated the selection on {HALF_SAMPLES} random halves of the {blocks(analysis)}."
-        )
+        halves = f"{HALF_SAMPLES} random halves of the {blocks(analysis)}"
+        checks.append(f"We repeated the selection on {halves}.")
     if not isinstance(analysis.split, str):
         checks.append(
-            "For intervals, we selected on one half and estimated on the other."
+            "We also selected on one half, and took intervals from the other."
         )
     if analysis.predictor.chosen:
         checks.append(
@@ -91,9 +81,8 @@ def _model(analysis: Analysis) -> list[str]:
     if data.yes:
         lines.append("The model is logistic.")
     lines += design(analysis)
-    lines.append(
-        f"Within each training fold, we standardised the {counted(len(sample.candidates), 'candidate')}."
-    )
+    candidates = counted(len(sample.candidates), "candidate")
+    lines.append(f"Within each training fold, we standardised the {candidates}.")
     if analysis.penalty == "elastic_net" and not data.yes:
         lines.append("We standardised the outcome too.")
     if data.X.isna().any(axis=None):
@@ -101,24 +90,16 @@ def _model(analysis: Analysis) -> list[str]:
     unpenalised = labels.named(analysis, ["the intercept", *sample.unpenalised])
     lines.append(f"No penalty fell on {unpenalised}.")
     if bends := analysis.tuning.bends:
-        numbers, partners = len(set(bends.curves.of[bends.offered])), len(bends.centre)
-        if numbers:
-            lines.append(
-                f"We also offered {counted(numbers, 'number')} as natural cubic splines."
-            )
-        if partners > 1:
-            lines.append(
-                f"We offered the {partners} strongest terms as interactions in pairs."
-            )
+        if count := len(set(bends.curves.of[bends.offered])):
+            lines.append(f"We offered {counted(count, 'number')} as cubic splines.")
+        if (count := len(bends.centre)) > 1:
+            lines.append(f"We offered the {count} strongest terms' products in pairs.")
         lines.append("Each fold chose its own further terms.")
     elif len(sample.y) >= ROWS_FOR_CURVES:
-        lines.append(
-            "We tried a model with further terms, and it did not clearly help."
-        )
+        lines.append("We tried curves and interactions, and they did not clearly help.")
     if whole := [name for name in data.levels if len(sample.terms.get(name, ())) > 1]:
-        lines.append(
-            f"Each category ({labels.named(analysis, whole)}) entered or left whole."
-        )
+        categories = labels.named(analysis, whole)
+        lines.append(f"Each category ({categories}) entered or left whole.")
     return lines
 
 
@@ -144,13 +125,9 @@ def design(analysis: Analysis) -> list[str]:
     if history.time_terms.levels:
         lines.append('A candidate that is marked "level" is not a change.')
     if data.lags:
-        lines.append(
-            f"We also offered each predictor with {counted(data.lags, 'lag')}."
-        )
+        lines.append(f"We offered each predictor with {counted(data.lags, 'lag')} too.")
     if own := analysis.sample.autoregressive:
-        lines.append(
-            f"The outcome's own past is allowed for by {labels.named(analysis, own)}."
-        )
+        lines.append(f"For the outcome's past we held {labels.named(analysis, own)}.")
     return lines
 
 
@@ -194,6 +171,6 @@ def luck_of_the_folds(analysis: Analysis) -> str:
 def _boosting(analysis: Analysis) -> str:
     return (
         "For comparison, we ran scikit-learn's gradient boosting on "
-        f"{analysis.boosting.folds} of those folds, with trees of "
-        f"{OPTIONS['max_leaf_nodes']} leaves and a learning rate of {OPTIONS['learning_rate']}."
+        f"{analysis.boosting.folds} of those folds, with {OPTIONS['max_leaf_nodes']} "
+        f"leaves to a tree and a learning rate of {OPTIONS['learning_rate']}."
     )

@@ -1,8 +1,8 @@
 """What the report holds, in order, whatever file it is written to."""
 
-import platform
 from collections.abc import Iterator
 from importlib.metadata import version
+from platform import python_version
 
 from qmib.documents.parts import Part, Text
 from qmib.documents.pictures import Picture
@@ -11,7 +11,6 @@ from qmib.workflow.analysis import Analysis
 from qmib.workflow.repeat_command import command
 from qmib.workflow.report import (
     effect_methods,
-    effect_plots,
     effect_sentences,
     labels,
     method_sentences,
@@ -29,17 +28,20 @@ def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     analysis, data = report.analysis, report.analysis.data
     if data.effect_of is None:
         title = f"What predicts {labels.outcome(analysis)}?"
-        findings, methods = _prediction(report), method_sentences.paragraphs(analysis)
+        findings, methods = (
+            [*_prediction(report)],
+            method_sentences.paragraphs(analysis),
+        )
     else:
         of = labels.called(analysis, data.effect_of)
         title = f"How much does {of} matter for {labels.outcome(analysis)}?"
-        findings, methods = _effect(analysis), effect_methods.paragraphs(analysis)
+        findings, methods = [*_effect(analysis)], effect_methods.paragraphs(analysis)
     source = data.source.path if data.source else ""
     name = source.replace("\\", "/").rsplit("/")[-1] or "the table"
     yield Text("title", title)
     yield Text("subtitle", f"From the {data.rows_read:,} rows of {name}")
-    yield from _lines("answer", report.answer())
-    yield from (findings := list(findings))
+    yield from (Text("answer", line) for line in report.answer().split("\n"))
+    yield from findings
     yield from _section("Methods", "paragraph", methods)
     text = " ".join([*methods, *(p.text for p in findings if isinstance(p, Text))])
     yield from _section("References", "reference", effect_methods.references(text))
@@ -48,19 +50,11 @@ def compose(report: Paragraphs, output: str) -> Iterator[Part]:
 
     yield Text("heading", "To reproduce this report")
     if not source:
-        yield Text(
-            "paragraph",
-            "The table was made or changed in Python. Save it as FILE, and run:",
-        )
+        text = "The table was made or changed in Python. Save it as FILE, and run:"
+        yield Text("paragraph", text)
     yield Text("code", command(analysis, output))
     versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    yield Text(
-        "paragraph", f"It was made with Python {platform.python_version()}, {versions}."
-    )
-
-
-def _lines(role: str, text: str) -> list[Part]:
-    return [Text(role, line) for line in text.split("\n") if line]
+    yield Text("paragraph", f"It was made with Python {python_version()}, {versions}.")
 
 
 def _section(heading: str, role: str, texts: list[str]) -> list[Part]:
@@ -70,9 +64,8 @@ def _section(heading: str, role: str, texts: list[str]) -> list[Part]:
 
 def _effect(analysis: Analysis) -> Iterator[Part]:
     """These come in the order that an examiner asks for them."""
-    yield from _section(
-        "This is a cause only if", "item", effect_sentences.conditions(analysis)
-    )
+    conditions = effect_sentences.conditions(analysis)
+    yield from _section("This is a cause only if", "item", conditions)
     yield Text("heading", "The rows")
     yield tables.descriptives(analysis)
     if analysis.study.overlap:
@@ -81,7 +74,7 @@ def _effect(analysis: Analysis) -> Iterator[Part]:
             "The overlap of the rows that are compared. Where there are rows of only "
             "one kind, the model has nothing to compare them with."
         )
-        yield Picture(analysis, effect_plots.overlap, caption)
+        yield Picture(analysis, plots.overlap, caption)
     text = (
         "The answer's model was decided beforehand. The others show how much the "
         "controls matter: do not pick the one that you like best."
@@ -96,7 +89,7 @@ def _effect(analysis: Analysis) -> Iterator[Part]:
             "show no trend. They are among the fitted rows, which pulls them towards "
             "zero."
         )
-        yield Picture(analysis, effect_plots.event_study, caption)
+        yield Picture(analysis, plots.event_study, caption)
         yield Text("paragraph", effect_sentences.placebo(analysis))
     heading = "How strong would a hidden confounder have to be?"
     yield from _section(heading, "paragraph", [effect_sentences.sensitivity(analysis)])
@@ -129,16 +122,11 @@ def _prediction(report: Paragraphs) -> Iterator[Part]:
             "effects of making a change."
         )
         if analysis.history.time_terms.start or analysis.structure.has_period_effects:
-            caption += (
-                " Both axes are as modelled: changes, or differences from an average."
-            )
+            caption += " Both axes show changes, or differences from an average."
         yield Picture(analysis, prediction_plots.shapes, caption)
 
-    yield from _section(
-        "The evidence",
-        "paragraph",
-        [result_sentences.gain(analysis), report.classification()],
-    )
+    evidence = [result_sentences.gain(analysis), report.classification()]
+    yield from _section("The evidence", "paragraph", evidence)
     caption = "The model against forecasts that need no model. A shorter bar is better."
     yield Picture(analysis, plots.errors, caption)
     if analysis.classification is not None:
@@ -149,20 +137,16 @@ def _prediction(report: Paragraphs) -> Iterator[Part]:
         )
         yield Picture(analysis, plots.calibration, caption)
     if analysis.shortlist:
-        checks = (
-            report.stability(),
-            report.path(),
-            method_sentences.luck_of_the_folds(analysis),
-        )
-        yield Text("paragraph", " ".join(checks).strip())
+        luck = method_sentences.luck_of_the_folds(analysis)
+        yield Text("paragraph", f"{report.stability()} {report.path()} {luck}".strip())
         caption = (
             "How often each variable is chosen from a random half of the data. A "
             "hollow point was not chosen from the whole."
         )
         yield Picture(analysis, plots.frequency, caption)
-    caption = "Cross-validated error as the penalty is relaxed, with one standard error either way."
+    caption = "Cross-validated error at each penalty, with its standard error."
     yield Picture(analysis, plots.validation, caption)
-    caption = "The coefficients as the penalty is relaxed. The upright line is the predictions' λ."
+    caption = "The coefficients at each penalty. The upright line is the one used."
     yield Picture(analysis, plots.path, caption)
 
     yield from _section("The estimates", "paragraph", [report.selection()])
@@ -170,4 +154,5 @@ def _prediction(report: Paragraphs) -> Iterator[Part]:
         yield tables.coefficients(analysis, report.coefficients())
     if not isinstance(analysis.split, str):
         yield Text("paragraph", report.split())
-        yield tables.split(analysis, analysis.split)
+        caption = "Least squares on one half, for the variables that the other chose."
+        yield tables.selected(analysis, [caption], analysis.split)

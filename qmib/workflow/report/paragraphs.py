@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from qmib.messages.advice import unmarked
-from qmib.messages.phrases import counted, number
+from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import (
     effect_methods,
@@ -33,29 +33,20 @@ class Paragraphs:
 
     def scope(self) -> str:
         """Say which rows were used, what groups or orders them, and what is absent."""
-        return _sentences(
-            *method_sentences.rows_used(self.analysis), *self.analysis.data.caveats
-        )
+        rows = method_sentences.rows_used(self.analysis)
+        return _sentences(*rows, *self.analysis.data.caveats)
 
     def effect(self) -> str:
         """Give the effect, if one was asked for, and what would make it a cause."""
         if self.analysis.effect is None:
             return ""
         conditions = effect_sentences.conditions(self.analysis)
-        return _paragraphs(
-            self._finding(), _sentences("This is a cause only if", *conditions)
-        )
+        cause = _sentences("This is a cause only if", *conditions)
+        return _paragraphs(self._finding(), cause)
 
     def _finding(self, *more: str) -> str:
-        analysis = self.analysis
-        caveats = [
-            effect_sentences.as_percentages(analysis),
-            *effect_sentences.controls(analysis),
-            *effect_sentences.warnings(analysis),
-        ]
-        return _paragraphs(
-            effect_sentences.answer(analysis), _sentences(*caveats, *more)
-        )
+        caveats = _sentences(*effect_sentences.caveats(self.analysis), *more)
+        return _paragraphs(effect_sentences.answer(self.analysis), caveats)
 
     def aside_on_prediction(self) -> str:
         """Say in a sentence how well the outcome can be predicted."""
@@ -77,22 +68,15 @@ class Paragraphs:
     def validation(self) -> str:
         """Say how λ was chosen, and how much the model helps."""
         analysis = self.analysis
-        tuning = (
-            method_sentences.tuning(analysis),
-            method_sentences.luck_of_the_folds(analysis),
-        )
+        luck = method_sentences.luck_of_the_folds(analysis)
+        tuning = _sentences(method_sentences.tuning(analysis), luck)
         return _paragraphs(
-            _sentences(*tuning), result_sentences.gain(analysis), self.classification()
+            tuning, result_sentences.gain(analysis), self.classification()
         )
 
     def classification(self) -> str:
         """Give the AUC and the calibration, if the outcome is yes or no."""
-        found = self.analysis.classification
-        return (
-            ""
-            if found is None
-            else result_sentences.classification(self.analysis, found)
-        )
+        return result_sentences.classification(self.analysis)
 
     def path(self) -> str:
         """Name the variables whose place in the model is fragile."""
@@ -102,19 +86,12 @@ class Paragraphs:
         kept, borderline = analysis.shortlist, analysis.borderline
         if not borderline:
             return f"Making λ {BAND} times larger or smaller changes no selection."
-        changes = {
-            "drop": [name for name in borderline if name in kept],
-            "add": [name for name in borderline if name not in kept],
-        }
-        would = [
-            f"{verb} {labels.named(analysis, own)}"
-            for verb, own in changes.items()
-            if own
-        ]
-        return (
-            f"Making λ up to {BAND} times larger or smaller would "
-            f"{', or '.join(would)}."
-        )
+        lines = []
+        if leaving := labels.plain(analysis, (n for n in borderline if n in kept)):
+            lines.append(f"A λ up to {BAND} times larger would drop {joined(leaving)}.")
+        if coming := labels.plain(analysis, (n for n in borderline if n not in kept)):
+            lines.append(f"A λ up to {BAND} times smaller would add {joined(coming)}.")
+        return _sentences(*lines)
 
     def coefficients(self) -> pd.DataFrame:
         """Tabulate the variables kept, the largest first, with a row for each level."""
@@ -147,21 +124,13 @@ class Paragraphs:
         """Say what was kept."""
         analysis, sample = self.analysis, self.analysis.sample
         kept = self.analysis.predictor.chosen
-        stays = (
-            f"As you asked, it keeps {labels.named(analysis, sample.keep)}."
-            if sample.keep
-            else ""
-        )
+        lines = [f"The fit keeps {len(kept)} of {len(sample.candidates):,} candidates."]
         if not kept:
-            text = (
-                "Nothing was selected: by this rule, no candidate predicts well "
-                "enough to keep."
-            )
-            return _sentences(text, stays)
-        text = (
-            f"The fit keeps {len(kept)} of the {len(sample.candidates):,} candidates."
-        )
-        lines = [text, stays]
+            lines = ["Nothing was selected: no candidate predicts well enough to keep."]
+        if sample.keep:
+            lines.append(f"As you asked, {labels.named(analysis, sample.keep)} stayed.")
+        if not kept:
+            return _sentences(*lines)
         if analysis.penalty != "ridge" and not analysis.shortlist:
             lines.append("Nothing was selected for the shortlist.")
         elif analysis.penalty != "ridge" and len(analysis.shortlist) < len(kept):
@@ -178,10 +147,7 @@ class Paragraphs:
         """Say what survives resampling."""
         analysis = self.analysis
         if not analysis.shortlist:
-            return (
-                "The shortlist is empty, so there is no choice to repeat on "
-                "half-samples."
-            )
+            return "The shortlist is empty, so there is no choice to repeat."
         stable = [name for name in analysis.stable if name in analysis.shortlist]
         blocks = method_sentences.blocks(analysis)
         text = (
@@ -196,9 +162,7 @@ class Paragraphs:
                 f"tuned in the same way (λ = {lam}). {text}"
             )
         if shaky := len(analysis.shortlist) - len(stable):
-            text += (
-                f" Of the {len(analysis.shortlist)} listed, {shaky} fell short of that."
-            )
+            text += f" Of the {len(analysis.shortlist)} listed, {shaky} fell short."
         return text
 
     def ranking(self) -> str:
@@ -225,20 +189,20 @@ class Paragraphs:
         half = f"A random half of the {method_sentences.blocks(analysis)}"
         if analysis.unit == "periods":
             half = "The earlier half of the periods"
-        scale = ", as differences in probability" if analysis.data.yes else ""
         clear = table.index[table["lower"] * table["upper"] > 0]
         text = (
             f"{half}, with {first.sum():,} rows, repeated the selection, tuning "
             f"included, and chose {len(chosen)} of the candidates. The other "
             f"{(~first).sum():,} rows gave least-squares estimates and 95% intervals "
-            f"for that model{scale}, with jackknife standard errors over "
+            f"for that model, with jackknife standard errors over "
             f"{method_sentences.blocks(analysis)}. Intervals that exclude zero: "
             f"{labels.named(analysis, clear)}."
         )
+        if analysis.data.yes:
+            text += " The estimates are differences in probability."
         if len(unknown := table.index[table["lower"].isna()]):
             text += (
-                " Too little variation there for an interval: "
-                f"{labels.named(analysis, unknown)}."
+                f" That half gives no interval for {labels.named(analysis, unknown)}."
             )
         return text
 
@@ -248,27 +212,19 @@ class Paragraphs:
         if analysis.effect is not None:
             said = effect_methods.paragraphs(analysis)
             return between.join([*said, effect_sentences.answer(analysis)])
-        kept = analysis.by_size(analysis.predictor.chosen)
+        kept = labels.named(analysis, analysis.by_size(analysis.predictor.chosen), 30)
+        listed = labels.named(analysis, analysis.by_size(analysis.shortlist), 30)
         results = [result_sentences.gain(analysis), self.classification()]
         if analysis.penalty == "ridge":
             results.append("Every predictor was kept.")
-        elif kept:
-            listed = labels.named(analysis, analysis.by_size(analysis.shortlist), 30)
-            results.append(
-                f"The fit kept {len(kept)}: {labels.named(analysis, kept, 30)}."
-            )
-            results.append(
-                f"The shortlist was {listed if analysis.shortlist else 'empty'}."
-            )
         else:
-            results.append("No predictor was selected.")
+            results.append(f"The fit kept {kept}. The shortlist kept {listed}.")
         if analysis.shortlist:
             results.append(self.stability())
         if not isinstance(analysis.split, str):
             results.append(self.split())
-        return between.join(
-            [*method_sentences.paragraphs(analysis), _sentences(*results)]
-        )
+        done = method_sentences.paragraphs(analysis)
+        return between.join([*done, _sentences(*results)])
 
 
 def _sentences(*parts: str) -> str:

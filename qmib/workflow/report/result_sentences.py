@@ -2,31 +2,29 @@
 
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.prediction.classification import Classification
 from qmib.workflow.prediction.gain import ROUNDING
 from qmib.workflow.report import labels
 
 RIVALS = {
     "no change": "a forecast of no change",
     "its own past": "the outcome's own past",
+    "the kept controls": "the kept controls alone",
 }
 
 
-def _rival(name: str) -> str:
-    return f"{name} alone" if name == "the kept controls" else RIVALS.get(name, name)
+def _rival(analysis: Analysis) -> str:
+    return RIVALS.get(analysis.gain.benchmark, analysis.gain.benchmark)
 
 
 def gain(analysis: Analysis) -> str:
     """Compare the model's held-out error with the simple forecasts'."""
-    found = analysis.gain
+    found, theirs = analysis.gain, analysis.gain.rivals[analysis.gain.benchmark]
     lines = [
-        f"On held-out rows the model's mean {_measure(analysis)} was {number(found.error)}, "
-        f"against {number(found.rivals[found.benchmark])} for {_rival(found.benchmark)}."
+        f"On held-out rows the model's mean {_measure(analysis)} was "
+        f"{number(found.error)}, against {number(theirs)} for {_rival(analysis)}."
     ]
     if analysis.structure.has_period_effects and not analysis.data.yes:
-        lines.append(
-            "Both are measured within periods, apart from what a period does to all."
-        )
+        lines.append("Both leave out what a period does to all the rows.")
     if found.lower > 0:
         lines.append(
             f"That is a fall of {percent(found.estimate)} (90% interval "
@@ -50,24 +48,19 @@ def percent(share: float) -> str:
 
 def clear_gain(analysis: Analysis) -> str:
     """Say, in a sentence, whether anything predicts."""
-    found, target = analysis.gain, labels.target(analysis)
-    rival = _rival(found.benchmark)
+    found, target, rival = analysis.gain, labels.target(analysis), _rival(analysis)
     if found.lower > 0:
         text = (
             f"The model predicts {target} with {percent(found.estimate)} less "
             f"{_measure(analysis)} than {rival}, on rows that it had not seen."
         )
-    elif analysis.data.terms:
-        text = (
-            f"There is no clear evidence that the candidates predict {target} better "
-            f"than {rival}. That does not show that they are unrelated to it."
-        )
     else:
-        text = f"There is no clear evidence that its own past predicts {target} better than {rival}."
-    if found.set_aside:
-        text += (
-            f" That comparison sets aside {counted(found.set_aside, 'extreme row')}."
+        text = (
+            f"There is no clear evidence that the model predicts {target} better than "
+            f"{rival}. That does not show that nothing is related to it."
         )
+    if found.set_aside:
+        text += f" This sets aside {counted(found.set_aside, 'extreme row')}."
     return text
 
 
@@ -88,41 +81,34 @@ def typical_error(analysis: Analysis) -> str:
     ours, theirs = (
         labels.amount(analysis, miss * (miss > least)) for miss in found.typical
     )
-    history, rival = analysis.history, _rival(found.benchmark)
-    if history.time_terms.depth or analysis.structure.has_period_effects:
-        text = f"A forecast of {outcome}, one period ahead, is typically off by {ours}, against {theirs} for {rival}."
-    else:
-        text = f"A prediction of {outcome} is typically off by {ours}, against {theirs} for {rival}."
-    if history.drifts[-1].any():
+    what = f"A prediction of {outcome}"
+    if analysis.history.time_terms.depth or analysis.structure.has_period_effects:
+        what = f"A forecast of {outcome} for the next period"
+    text = (
+        f"{what} is typically off by {ours}, against {theirs} for {_rival(analysis)}."
+    )
+    if analysis.history.drifts[-1].any():
         text += " Both carry forward the trend that all the rows share."
     return text
 
 
 def prediction(analysis: Analysis) -> list[str]:
     """Say, in a paragraph or two, how well the model predicts, and from what."""
-    form = ""
+    first, rest = [typical_error(analysis)], [clear_gain(analysis)]
+    if analysis.gain.lower <= 0:  # then the top tenth is only the luck of the folds
+        first, rest = rest, [] if analysis.data.yes else first
     if analysis.history.logged:
-        form = "The model is of percentage changes, and errors are at the latest level."
+        first.append("The model is of percentage changes, from the latest level.")
     elif analysis.history.time_terms.start == "last" and not analysis.data.yes:
-        form = "The model is of changes from one period to the next."
-    if analysis.gain.lower > 0:
-        first = [typical_error(analysis), form]
-        rest = [
-            clear_gain(analysis),
-            _relies_on(analysis),
-            forms(analysis),
-            boosting(analysis),
-        ]
-    else:
-        # Without a gain, the top tenth is only the luck of the folds.
-        first = [clear_gain(analysis), form]
-        rest = [
-            "" if analysis.data.yes else typical_error(analysis),
-            _relies_on(analysis),
-        ]
-        if analysis.boosting.lower > 0:
-            rest.append(boosting(analysis))
-    return [" ".join(filter(None, sentences)) for sentences in (first, rest)]
+        first.append("The model is of changes from one period to the next.")
+    rest.append(_relies_on(analysis))
+    if analysis.gain.lower > 0 and (curves := analysis.by_size(analysis.fit.curves)):
+        rest.append(f"It has a curve for {labels.named(analysis, curves, 3)}.")
+    if analysis.gain.lower > 0 and (pairs := analysis.fit.interactions):
+        rest.append(f"It has {counted(len(pairs), 'interaction')}.")
+    if analysis.gain.lower > 0 or analysis.boosting.lower > 0:
+        rest.append(boosting(analysis))
+    return [" ".join(first), " ".join(rest)]
 
 
 def _relies_on(analysis: Analysis) -> str:
@@ -144,36 +130,25 @@ def _relies_on(analysis: Analysis) -> str:
     return " ".join(lines)
 
 
-def forms(analysis: Analysis) -> str:
-    """Name the largest of the terms that are not straight lines."""
-    curves, pairs, lines = (
-        analysis.by_size(analysis.fit.curves),
-        analysis.fit.interactions,
-        [],
-    )
-    if curves:
-        lines.append(f"The model has a curve for {labels.named(analysis, curves, 3)}.")
-    if pairs:
-        lines.append(f"It has {counted(len(pairs), 'interaction')}.")
-    return " ".join(lines)
-
-
 def boosting(analysis: Analysis) -> str:
     """Say plainly whether the black box does better, and by how much."""
     found, measure = analysis.boosting, _measure(analysis)
     if found.lower > 0:
         return (
-            f"On the same folds, gradient boosting does better, with {percent(found.lead)} "
-            f"less {measure} (90% interval {percent(found.lower)} to {percent(found.upper)}). "
-            "Use it if accuracy matters more than a model that can be read."
+            "On the same folds, gradient boosting does better, with "
+            f"{percent(found.lead)} less {measure} (90% interval {percent(found.lower)} "
+            f"to {percent(found.upper)}). Use it if accuracy matters more than a model "
+            "that can be read."
         )
     if found.upper < 0 or found.lead <= -1:
         return "On the same folds, gradient boosting does worse."
     return "On the same folds, gradient boosting is neither clearly better nor worse."
 
 
-def classification(analysis: Analysis, found: Classification) -> str:
+def classification(analysis: Analysis) -> str:
     """Say how well the probabilities rank, and how they compare with what happened."""
+    if (found := analysis.classification) is None:
+        return ""
     yes, bands = analysis.data.yes, found.calibration
     text = (
         f"The held-out AUC was {found.auc:.2f}: that is how often a row with the "

@@ -28,15 +28,10 @@ MOST_ROWS = 40  # of variables, which is a page
 def descriptives(analysis: Analysis) -> Table:
     own, arms = analysis.study, labels.arm_names(analysis)
     table, of = own.descriptives, labels.called(analysis, own.of)
-    lines = [f"Descriptive statistics of the {own.used.sum():,} rows used."]
+    lines = [f"Descriptive statistics of the {own.found.rows.sum():,} rows used."]
     if arms:
-        headings = [
-            f"mean, {arms[1]}",
-            "s.d.",
-            f"mean, {arms[0]}",
-            "s.d. ",
-            "standardised difference",
-        ]
+        headings = [f"mean, {arms[1]}", "s.d.", f"mean, {arms[0]}", "s.d. "]
+        headings.append("standardised difference")
         lines.append(
             "The standardised difference is the gap in means, over the pooled standard "
             "deviation. In a control, one beyond 0.25 is large."
@@ -47,9 +42,7 @@ def descriptives(analysis: Analysis) -> Table:
     if analysis.data.levels or analysis.data.yes:
         lines.append("For a category, the mean is the share of rows.")
     if len(table) > MOST_ROWS:
-        lines.append(
-            f"Of {len(table) - 1:,} variables, it has those most related to {of}."
-        )
+        lines.append(f"Of {len(table) - 1:,} variables, these go most with {of}.")
         size = np.r_[np.inf, table.iloc[1:, -1].abs().fillna(0)]
         table = table.iloc[np.sort(np.argsort(-size, kind="stable")[:MOST_ROWS])]
     written = _of_variables(analysis, lines, table.set_axis(headings, axis=1))
@@ -57,7 +50,7 @@ def descriptives(analysis: Analysis) -> Table:
         form = aligned(pd.Series(sizes[1:2]))  # each row has its own units
         cells[written.words :] = [*map(form, sizes), aligned(pd.Series([1]))(last)]
     if arms:
-        treated = own.values[own.used] == own.values.max()
+        treated = own.values[own.found.rows] == own.values.max()
         counts = [f"{treated.sum():,}", "", f"{(~treated).sum():,}", "", ""]
         written.rows.insert(1, ["Rows", *[""] * (written.words - 1), *counts])
     return written
@@ -65,18 +58,14 @@ def descriptives(analysis: Analysis) -> Table:
 
 def specifications(analysis: Analysis) -> Table:
     own, table = analysis.study, analysis.study.specifications
-    numbers = (
-        table.drop(columns="rows") * labels.scale(analysis) * labels.step(analysis)
-    )
-    form = aligned(
-        numbers.loc[study.SELECTED, ["estimate" if own.why_no_interval else "se"]]
-    )
+    size = labels.scale(analysis) * labels.step(analysis)
+    numbers = table.drop(columns="rows") * size
+    form = aligned(numbers.loc[study.SELECTED, ["se", "estimate"]].dropna()[:1])
     rows = [["Model", "estimate", "standard error", "95% interval", "rows"]]
     for name, (estimate, se, lower, upper) in numbers.map(form).iterrows():
-        ends = "–" if own.why_no_interval else f"{lower} to {upper}"
-        rows.append(
-            [SPECIFICATIONS[name], estimate, se, ends, f"{table['rows'][name]:,}"]
-        )
+        ends = "–" if own.rests_on_one else f"{lower} to {upper}"
+        count = f"{table['rows'][name]:,}"
+        rows.append([SPECIFICATIONS[name], estimate, se, ends, count])
     change = f"{labels.one_step(analysis)} more of {labels.called(analysis, own.of)}"
     if arms := labels.arm_names(analysis):
         change = f"{arms[1]}, against {arms[0]},"
@@ -100,31 +89,18 @@ def coefficients(analysis: Analysis, table: pd.DataFrame) -> Table:
         "each variable. They are shrunk towards zero, and are not effects."
     ]
     if "form" in table:
-        lines.append(
-            "Beside a curve or an interaction, they are only the overall trend."
-        )
+        lines.append("Beside a curve or an interaction, they are only the trend.")
     if "suspect" in table:
         lines.append("A suspect entered early, but ranks low in the full model.")
-    return _without_long_categories(analysis, lines, table)
+    return selected(analysis, lines, table)
 
 
-def split(analysis: Analysis, table: pd.DataFrame) -> Table:
-    lines = [
-        "Least squares on one half of the data, for the variables that the other half chose."
-    ]
-    return _without_long_categories(analysis, lines, table)
-
-
-def _without_long_categories(
-    analysis: Analysis, lines: list[str], table: pd.DataFrame
-) -> Table:
+def selected(analysis: Analysis, lines: list[str], table: pd.DataFrame) -> Table:
+    """Write a table of a model's columns, without the levels of long categories."""
     terms = analysis.sample.terms
-    if long := [
-        n for n in terms if len(terms[n]) > FEW_LEVELS and terms[n][0] in table.index
-    ]:
-        lines.append(
-            f"The many levels of {labels.named(analysis, long)} are not shown."
-        )
+    long = [name for name in terms if len(terms[name]) > FEW_LEVELS]
+    if long := [name for name in long if terms[name][0] in table.index]:
+        lines.append(f"The levels of {labels.named(analysis, long)} are not shown.")
         table = table.drop(analysis.sample.columns(long), errors="ignore")
     if len(table) > 2 * MOST_ROWS:
         lines.append(f"These are the first {2 * MOST_ROWS} of {len(table):,}.")
@@ -132,18 +108,14 @@ def _without_long_categories(
 
 
 def _of_variables(analysis: Analysis, lines: list[str], table: pd.DataFrame) -> Table:
-    caption, formats = " ".join(lines), {"frequency": "{:.0%}".format}
-    written = table.astype(object)
+    caption, written = " ".join(lines), table.astype(object)
     for name, column in table.items():
-        form = formats.get(name) or (
-            aligned(column) if is_numeric_dtype(column) else str
-        )
+        form = aligned(column) if is_numeric_dtype(column) else str
+        form = "{:.0%}".format if name == "frequency" else form
         written[name] = column.map(form, na_action="ignore").fillna("–")
     header = ["Variable", *(HEADINGS.get(name, name) for name in table)]
-    rows = [
-        [labels.called(analysis, name, quoted=False), *row]
-        for name, row in written.iterrows()
-    ]
+    names = labels.plain(analysis, table.index)
+    rows = [[name, *row] for name, row in zip(names, written.to_numpy(), strict=True)]
     if all(row[0] == str(name) for row, name in zip(rows, table.index, strict=True)):
         return Table(caption, [header, *rows])
     for row, name in zip([header, *rows], ["in the file", *table.index], strict=True):

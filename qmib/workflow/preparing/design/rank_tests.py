@@ -39,8 +39,8 @@ def clustering(
 ) -> float:
     """Return the intraclass correlation, or 0 unless an F-test finds it.
 
-    It is negative if each cluster is balanced, as in a before and an after. What the design ``beyond`` explains does not count, and nor does a row that is
-    alone with its code.
+    It is negative if each cluster is balanced, as with a before and an after. What the
+    design ``beyond`` explains does not count, nor does a row alone with its code.
     """
     sizes = np.bincount(codes + 1)
     shared = (sizes[codes + 1] > 1) & (codes >= 0)

@@ -61,7 +61,7 @@ def search(
         for name in labels.keys() & roles.leave_out:
             if not tests.clustering(y, labels[name].factorize()[0]):
                 del labels[name]
-        periods = time.periods if time and not time.has_one_row_each else None
+        periods = time.periods if time and not time.has_one_row_each else 0
         level = units.find_level(labels, columns[of], columns.get(group), periods)
         if level is not None:
             return Design(level, time, sets_treatment=True)

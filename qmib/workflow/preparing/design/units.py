@@ -15,9 +15,7 @@ LEAST_UNITS = 4  # each half of a split sample needs two
 REPEATED = 1.5  # rows to a value, on average: with fewer, a column is no set of units
 FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-sections
 DISTINCT = 0.98  # of the rows: a few may have been entered twice
-MANY_UNITS = (
-    8  # fewer numbers are weak evidence, unless they have equal numbers of rows
-)
+MANY_UNITS = 8  # fewer numbers are weak evidence, unless each has as many rows
 MIN_INTRACLASS = 0.1  # any omitted curve can leave this much between a number's values
 MIN_OF_VARIABLE = 0.03  # the same for effect_of, where a little can bias the estimate
 MIN_INFLATION = 0.1  # of an estimate's variance: less does not move an interval
@@ -44,8 +42,8 @@ def find_grid(
             # Of two counters, time is the one along which the outcome follows itself.
             serial = tests.follows(tests.within(y, units[j]), axis.periods, units[j])
             if axis.dated or serial or counts[j] >= LEAST_UNITS:
-                merit = axis.dated, taken / cells[j], serial, counts[j], _merit(column)
-                found.append((merit, (names[j], axis)))
+                shape = taken / cells[j], counts[j] >= LEAST_UNITS, serial, counts[j]
+                found.append(((axis.dated, *shape, _merit(column)), (names[j], axis)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -86,27 +84,24 @@ def find_clusters(
         if (inflation := share * (sizes @ (sizes - 1)) / len(y)) < MIN_INFLATION:
             continue
         if of is not None:
-            misleads = (
-                abs(tests.clustering(others[of], codes, beyond)) > MIN_OF_VARIABLE
-            )
+            own = tests.clustering(others[of], codes, beyond)
+            misleads = abs(own) > MIN_OF_VARIABLE
         else:
             rest = [x for other, x in others.items() if other != name]
             shares = np.array([0, *(tests.clustering(x, codes, beyond) for x in rest)])
             most = 2 * sum(shares > MIN_INTRACLASS) > len(rest)
             misleads = share > MIN_INTRACLASS and (most or shares.max() > UNIT_LEVEL)
         if misleads:
-            found[name] = round(inflation, 6), _merit(column)
+            found[name] = round(float(inflation), 6), _merit(column)
     return max(found, key=found.__getitem__, default=None)
 
 
 def find_level(
-    labels: Columns, d: pd.Series, groups: pd.Series | None, periods: Array | None
+    labels: Columns, d: pd.Series, groups: pd.Series | None, periods: Array | int
 ) -> Hashable | None:
     """Name the coarsest label that settles ``d`` for several groups, in each period."""
     units = np.arange(len(d)) if groups is None else groups.factorize()[0]
-    rows = pd.DataFrame(
-        {"unit": units, "period": 0 if periods is None else periods, "d": d}
-    )
+    rows = pd.DataFrame({"unit": units, "period": periods, "d": d})
     found = {}
     for name, column in labels.items():
         codes, count = column.factorize()[0], column.nunique()
