@@ -74,8 +74,10 @@ def add_report(commands: Any) -> None:
 
 def run_report(options: argparse.Namespace) -> str:
     from qmib.workflow.file_to_report import make_report
-    from qmib.workflow.report.output_paths import check_targets
-    from qmib.workflow.report.report import save  # slow, and --help needs none
+    from qmib.workflow.report.report import (
+        check_targets,
+        save,  # slow, and --help needs none
+    )
 
     output, new = options.output.expanduser(), options.predict
     if options.predictions and not new:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -36,14 +37,10 @@ Rows: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 def _from(home: str, member: Callable[[Any], Value]) -> "cached_property[Value]":
     """Offer a member of one of the homes below, with its own type and docstring."""
-
-    def get(analysis: Any) -> Value:
-        return getattr(
-            getattr(analysis, home), cast(cached_property, member).func.__name__
-        )
-
-    get.__doc__ = member.__doc__
-    return cached_property(get)
+    name = cast(cached_property, member).func.__name__
+    offered = cached_property(attrgetter(f"{home}.{name}"))
+    offered.__doc__ = member.__doc__
+    return offered
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,7 +9,7 @@ from qmib.checks import as_list
 from qmib.messages.advice import Settings, advising
 from qmib.messages.errors import InputError, asking_once
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.defaults import STEPS
+from qmib.workflow.repeat_command import STEPS
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import SETTINGS
 
@@ -17,9 +17,7 @@ from qmib.workflow.settings import SETTINGS
 def make_report(file: Any, settings: Mapping[str, Any]) -> Report:
     """Do all the work now, so that any error comes at once, in the reader's terms."""
     given = {
-        name: _checked(name, value)
-        for name, value in settings.items()
-        if value is not None
+        n: _checked(n, value) for n, value in settings.items() if value is not None
     }
     if "outcome" not in given:
         raise InputError("Name the outcome: the column that is to be explained.")

@@ -15,9 +15,8 @@ from plotstyle import Prose
 from qmib.documents.as_notebook import as_notebook
 from qmib.files.writing import write_whole
 from qmib.messages.errors import InputError
-from qmib.workflow.defaults import DEFAULTS
 from qmib.workflow.file_to_report import report_from
-from qmib.workflow.repeat_command import command
+from qmib.workflow.repeat_command import DEFAULTS, command
 from qmib.workflow.report.report import Report
 from qmib.workflow.settings import SECTIONS
 from qmib.workflow.settings_cell import read_settings, where_to_change
@@ -71,15 +70,12 @@ class ReportCommands(Magics):
         variables = self.shell.user_ns  # type: ignore[union-attr]
         variables.pop("report", None)
         if self.receipt:
-            self.receipt.update(
-                Prose("The settings have run again. Run this cell to save.")
-            )
+            self.receipt.update(Prose("The settings ran again. Run this cell to save."))
         try:
             variables["report"] = report_from(read_settings(cell))
         except InputError as error:
-            raise UsageError(
-                f"{error}{where_to_change(str(error), cell)}"
-            ) from None  # no traceback
+            # This kind of error is shown without a traceback.
+            raise UsageError(f"{error}{where_to_change(str(error), cell)}") from None
         display(variables["report"])
 
     @line_magic
@@ -87,9 +83,7 @@ class ReportCommands(Magics):
         """Save the report that the settings cell shows, under the name given."""
         report = self.shell.user_ns.get("report")  # type: ignore[union-attr]
         if not isinstance(report, Report):
-            raise UsageError(
-                "There is no report to save. Mend the settings, and run them."
-            )
+            raise UsageError("There is no report to save. Run the settings first.")
         try:
             report.save(name := line.strip().strip("\"'"))
         except InputError as error:

@@ -1,11 +1,24 @@
-"""Write the command that a report prints, to make it again."""
+"""Each setting's default, and the command that a report prints to make it again."""
 
+import inspect
 import shlex
+from collections.abc import Callable
+from typing import Any
 
 from qmib.checks import as_list
+from qmib.files.reading import read_table
 from qmib.messages.advice import as_flags
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.defaults import DEFAULTS
+from qmib.workflow.preparing.pipeline import prepare
+from qmib.workflow.settings import SETTINGS
+
+STEPS: tuple[Callable[..., Any], ...] = read_table, prepare, Analysis
+DEFAULTS = {
+    name: None if parameter.default is parameter.empty else parameter.default
+    for step in STEPS
+    for name, parameter in inspect.signature(step).parameters.items()
+    if name in SETTINGS
+}
 
 
 def command(analysis: Analysis, output: str) -> str:
@@ -13,10 +26,8 @@ def command(analysis: Analysis, output: str) -> str:
     source = analysis.data.source
     read = source.options if source and source.path else {}
     used = read | analysis.data.settings | vars(analysis)
-    words = [
-        "qmib report",
-        shlex.quote(source.path if source and source.path else "FILE"),
-    ]
+    file = source.path if source and source.path else "FILE"
+    words = ["qmib report", shlex.quote(file)]
     for name, default in DEFAULTS.items():
         if as_list(value := used.get(name, default)) != as_list(default):
             words.append(as_flags(name, value))

@@ -92,20 +92,14 @@ class Shortlist:
         frame = self.predictor.frame
         n, p = frame.X.shape
         if n < (needed := max(RANKING_ROWS, RANKING_ROWS_PER_COLUMN * p)):
-            return (
-                f"it needs {needed:,} rows to tell noise from signal here, and there "
-                f"are {n:,}"
-            )
+            return f"it needs {needed:,} rows here, and there are {n:,}"
         if self.predictor.structure.unit != "rows" or frame.model != "linear":
             return "it has been tried only on independent rows with a numeric outcome"
         listing = self.selecting_model.listing
         if listing.curves or listing.interactions:
             return "it cannot allow for curves or interactions"
         if len(frame.candidates) < p:
-            return (
-                "it cannot allow for categories with several levels, or for kept "
-                "controls"
-            )
+            return "it cannot allow for kept controls, or categories of several levels"
         if self.ranking.attrs["ranked_by"] != "least squares":
             return "some columns are exact combinations of others"
         return None
@@ -171,9 +165,7 @@ class Shortlist:
         half = self.predictor.frame.take(chosen)
         if half.periods is None or not self.predictor.structure.has_period_effects:
             return half
-        X = pd.DataFrame(
-            demean(half.X.to_numpy(), half.periods), columns=half.X.columns
-        )
+        X = half.X - half.X.groupby(half.periods).transform("mean")
         y = demean(half.y, half.periods) if half.model == "linear" else half.y
         return replace(half, X=X, y=y)
 

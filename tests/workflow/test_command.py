@@ -21,8 +21,8 @@ from qmib.cli import main
 from qmib.documents import as_html
 from qmib.messages.advice import as_flags, merged
 from qmib.workflow import settings
-from qmib.workflow.defaults import STEPS
 from qmib.workflow.file_to_report import make_report
+from qmib.workflow.repeat_command import STEPS
 from tests.conftest import TABLES
 
 PLAIN = pd.read_csv(TABLES / "total_none.csv")

@@ -128,9 +128,5 @@ def nothing_left(data: Prepared, what: str) -> InputError:
 
 
 def without_time(data: Prepared, seen: str) -> InputError:
-    remedy = {
-        "To compare all rows directly": {"time": None, "as_is": data.time_columns}
-    }
-    return InputError(
-        Question(seen, {"For no lags": {"lags": 0}} if data.lags else remedy)
-    )
+    how = {"lags": 0} if data.lags else {"time": None, "as_is": data.time_columns}
+    return InputError(Question(seen, {"To compare the rows more directly": how}))

@@ -124,9 +124,7 @@ def structure_of(data: Prepared) -> Structure:
     structure = Structure(data, kind, unit, order, groups, periods, times, followed)
 
     if (count := structure.units.max() + 1) < LEAST_UNITS:
-        seen = (
-            f"The complete rows hold only {count} {unit}, and {LEAST_UNITS} are needed."
-        )
+        seen = f"The complete rows hold only {count} {unit}, of {LEAST_UNITS} needed."
         role = "group" if unit == "groups" else "time"
         remedy = {role: None, "as_is": as_list(data.settings.get(role))}
         raise InputError(Question(seen, {"To make that column a predictor": remedy}))

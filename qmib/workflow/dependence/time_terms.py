@@ -56,9 +56,8 @@ class TimeTerms:
     @property
     def depth(self) -> int:
         """How many earlier periods a row needs."""
-        return max(self.lags, self.own_lags, *self.offered_lags) + (
-            self.start is not None
-        )
+        longest = max(self.lags, self.own_lags, *self.offered_lags)
+        return longest if self.start is None else longest + 1
 
     @property
     def uses_time(self) -> bool:
@@ -86,21 +85,15 @@ class TimeTerms:
     def candidates(self, rows: Record, past: Past) -> tuple[pd.DataFrame, Terms]:
         """Return the columns to choose from, and the terms that they make up."""
         names = [column for own in self.terms.values() for column in own]
-        parts = [
-            pd.DataFrame(self.measured(rows, past)[:, 1:], columns=names, copy=False)
-        ]
-        terms = dict(self.terms)
+        current = self.measured(rows, past)[:, 1:]
+        parts, terms = [pd.DataFrame(current, columns=names)], dict(self.terms)
 
         def add(values: Array, which: Iterable[Hashable], rename: Callable) -> None:
+            table = pd.DataFrame(values[:, 1:], columns=names)
             chosen = [column for name in which for column in self.terms[name]]
-            parts.append(
-                pd.DataFrame(values[:, 1:], columns=names)[chosen].rename(
-                    columns=rename
-                )
-            )
-            terms.update(
-                {rename(name): list(map(rename, self.terms[name])) for name in which}
-            )
+            parts.append(table[chosen].rename(columns=rename))
+            for name in which:
+                terms[rename(name)] = list(map(rename, self.terms[name]))
 
         if self.levels:
             add(rows.values, self.levels, level_of)
@@ -117,9 +110,8 @@ class TimeTerms:
         """Return what the outcome's own past says. These are always in the model."""
         columns: dict[Hashable, Array] = {}
         if self.yes_or_no and self.start:
-            columns[f"{self.outcome} ({self.start} before)"] = self.starts(rows, past)[
-                :, 0
-            ]
+            before = self.starts(rows, past)[:, 0]
+            columns[f"{self.outcome} ({self.start} before)"] = before
         for lag in range(1, self.own_lags + 1):
             columns[lagged(self.outcome, lag)] = self.measured(rows, past, lag)[:, 0]
         if self.uneven:

@@ -59,9 +59,8 @@ class Adoption:
     def placebo(self, controls: Array) -> tuple[int, WeightedSum | None]:
         """Pretend that it started some periods early. Return those, and the effect."""
         waits = pd.Series(-self.since).groupby(self.groups).max()
-        early = int(
-            np.clip(waits[waits.between(1, np.inf, "left")].median() // 2, 1, PLACEBO)
-        )
+        usual = waits[waits.between(1, np.inf, "left")].median()
+        early = int(np.clip(usual // 2, 1, PLACEBO))
         if not (self.since < -early).any():
             return early, None
         pretended = (-early <= self.since) & (self.since < 0)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from qmib.messages.advice import Settings
+from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, listed, number
 from qmib.workflow.dependence.structure import structure_of
@@ -75,15 +75,18 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
         seen += f"They cost {lost:,} rows, which moves it by {number(by_rows, 2)}. "
     seen += (
         "Holding a consequence fixed hides part of an effect, so a control must come "
-        f"first. Which of these came after {of!r}, or follow from it or the outcome?"
+        f"first. Which of these came after {of!r}, or follow from it or the outcome? "
+        f"You can also list those that came first, as in {advise(controls=['...'])}."
     )
     blanks = pd.Series(data.unvouched) * costs_rows
-    sizes = moves.abs().add(abs(by_rows) * blanks / max(blanks.sum(), 1), fill_value=0)
+    # In a small part of the rows the moves are mostly noise, so the blanks come first.
+    cost = abs(by_rows) if 2 * lost < rows else abs(by_rows) + 10 * moves.abs().sum()
+    sizes = moves.abs().add(cost * blanks / max(blanks.sum(), 1), fill_value=0)
     sizes[barred], choices = float("inf"), {}
     for name in sorted(data.unvouched, key=lambda name: -sizes[name]):
         move, facts = moves.get(name, 0), []
         if name in barred:
-            facts.append(" leaves no estimate if it is a control")
+            facts.append(" cannot be a control, as it leaves no rows to compare")
         elif abs(move) > SHOWN * se:
             verb = "raises" if move > 0 else "lowers"
             facts.append(f" {verb} it by {number(abs(move), 2)}")
@@ -99,9 +102,8 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
     if len(first := data.with_twins(barred or [sizes.idxmax()])) < len(choices):
         when = f"If only {listed(first)} did ({_then(_study(data.without(first)))})"
         remedies[when] = {"leave_out": first, "controls": ALL}
-    remedies[f"If all did ({_then(alone)})"] = {
-        "controls": data.treatment.parts or NONE
-    }
+    when = f"If all did, or to do without them as a trial can ({_then(alone)})"
+    remedies[when] = {"controls": data.treatment.parts or NONE}
     return Question(seen, remedies, choices, {"controls": ALL})
 
 

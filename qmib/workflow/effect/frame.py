@@ -59,9 +59,8 @@ class EffectFrame:
         # Without its own average slope, a power leaves the variable the whole of it.
         for name in data.treatment.powers.keys() & X.columns:
             X[name] -= data.treatment.powers[name] * X[self.column]
-        keep = [
-            n for n in frame.terms if n in data.keep + parts and n != data.effect_of
-        ]
+        keep = [name for name in data.keep + parts if name in frame.terms]
+        keep = [name for name in dict.fromkeys(keep) if name != data.effect_of]
         terms = with_curves(frame.terms, curves)
         self.frame = replace(frame, X=X, terms=terms, keep=keep)
 

@@ -89,9 +89,8 @@ class Regression:
             "discontinuity, which is beyond this report."
         )
         when = f"If they only restate {of!r} or follow from it, to do without them"
-        refusal = (
-            NobodyToCompare if self.slope(self.lines) and not parts else InputError
-        )
+        is_threshold = self.slope(self.lines) and not parts
+        refusal = NobodyToCompare if is_threshold else InputError
         raise refusal(Question(seen, {when: {"leave_out": names}}))
 
     @cached_property
@@ -140,10 +139,8 @@ class Regression:
 
     def added_by(self, names: Collection[Hashable]) -> tuple[WeightedSum, pd.DataFrame]:
         """Return the estimate without these controls, and their parts in the fit."""
-        frame, owners = (
-            self.frame,
-            {t: self.owners(t) & {*names} for t in self.controls},
-        )
+        frame, names = self.frame, set(names)
+        owners = {term: self.owners(term) & names for term in self.controls}
         short = self.estimate([term for term in self.controls if not owners[term]])
         X = frame.X[frame.columns([self.of, *self.controls])]
         Z = z_scores(X.to_numpy())[0]

@@ -90,10 +90,9 @@ class Study(Regression):
         if self.adoption or not self.has_two_values or self.structure.kind == "series":
             return None
         rows, treated = self.frame.rows, self.values == self.values.max()
-        y, codes = self.structure.data.y.to_numpy()[rows], self.design.codes
-        fixed = [
-            codes[k][rows] if k in codes else 0 * rows for k in ("group", "period")
-        ]
+        y = self.structure.data.y.to_numpy()
+        codes = {"group": 0 * self.structure.order, "period": 0 * self.structure.order}
+        y, fixed = y[rows], [own[rows] for own in (codes | self.design.codes).values()]
         fit = Imputation(y, self.raw(self.controls), fixed, self.frame.blocks, ~treated)
         found = fit.average(treated) if fit.known[treated].mean() > 1 / 2 else None
         return found and found.per(np.ptp(self.values))
@@ -105,9 +104,8 @@ class Study(Regression):
             return False
         parts = (other.weights - self.found.weights) * self.found.residual
         se = np.linalg.norm(np.bincount(self.frame.blocks, parts))
-        return abs(other.estimate - self.found.estimate) > max(
-            2 * se, self.answer.se / 2
-        )
+        least = max(2 * se, self.answer.se / 2)
+        return bool(abs(other.estimate - self.found.estimate) > least)
 
     @cached_property
     def descriptives(self) -> pd.DataFrame:

@@ -48,27 +48,21 @@ def against_boosting(
     ours, values = tuning.held_out[0], frame.ordered.to_numpy()
     folds = [fold for fold in tuning.shuffles[0] if not np.isnan(ours[fold[1][0]])]
     rows = sum(len(test) for _, test in folds)
-    count = np.ceil(
-        min(len(folds) * ENOUGH / rows, MOST_CELLS / values.size, len(folds))
-    )
+    room = min(len(folds) * ENOUGH / rows, MOST_CELLS / values.size)
+    count = min(int(np.ceil(room)), len(folds))
     theirs = np.full(len(ours), np.nan)
     # Threads cost more than they save on trees this small.
     with threadpool_limits(1, "openmp"):
-        for k in np.linspace(len(folds) - 1, 0, int(count)).round().astype(int):
+        for k in np.linspace(len(folds) - 1, 0, count).round().astype(int):
             train, test = folds[k]
-            known = values[train]
-            new = imputed(values[test], known)
-            theirs[test] = _boost(
-                imputed(known), frame.y[train], new, frame.model, seed
-            )
+            known, new = imputed(values[train]), imputed(values[test], values[train])
+            theirs[test] = _boost(known, frame.y[train], new, frame.model, seed)
     scored = ~np.isnan(theirs)
-    model, boosted = (
-        LOSSES[frame.model].errors(frame.y, np.nan_to_num(f))[scored]
-        for f in (ours, theirs)
-    )
+    both = LOSSES[frame.model].errors(frame.y, np.nan_to_num([ours, theirs]))
+    model, boosted = both[:, scored]
     perfect = ROUNDING**2 * frame.y.var()
     lead = share_removed(boosted, model + perfect, structure, frame.take(scored))
-    return Contest(float(model.mean()), float(boosted.mean()), *lead, int(count))
+    return Contest(float(model.mean()), float(boosted.mean()), *lead, count)
 
 
 def _boost(X: Array, y: Array, new: Array, model: str, seed: int) -> Array:
@@ -78,9 +72,8 @@ def _boost(X: Array, y: Array, new: Array, model: str, seed: int) -> Array:
     options = OPTIONS | {"early_stopping": stops, "max_iter": 500 if stops else 30}
     options |= {"min_samples_leaf": min(20, 1 + len(y) // 10), "random_state": seed}
     if model == "logistic":
-        return (
-            HistGradientBoostingClassifier(**options).fit(X, y).decision_function(new)
-        )
+        trees = HistGradientBoostingClassifier(**options)
+        return trees.fit(X, y).decision_function(new)
     centre, unit = y.mean(), y.std()  # its tolerance is for an outcome of this size
     fitted = HistGradientBoostingRegressor(**options).fit(X, (y - centre) / unit)
     return centre + unit * fitted.predict(new)

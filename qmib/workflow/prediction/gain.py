@@ -1,11 +1,12 @@
 """Does the model predict better than the best forecast that needs no model?"""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import logit
 
 from qmib.checks import Array
 from qmib.messages.printing import Result
@@ -15,11 +16,12 @@ from qmib.methods.validation import held_out_fits
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.dependence.time_terms import level_of
-from qmib.workflow.prediction.rivals import Forecast, simple_rivals
 from qmib.workflow.prediction.tuning import Tuning
 
 CONFIDENCE = 0.95  # one-sided, so the interval is a 90% one
 ROUNDING = 1e-6  # a model that is its benchmark differs from it by less than this
+# Given a fold's training and test rows, a forecast returns the latter's fitted values.
+Forecast = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,9 +70,8 @@ def period_errors(structure: Structure, frame: ModelFrame, fit: Fit | None) -> A
         return np.zeros(len(frame.y))
     coef = fit.coef if fit else pd.Series()
     slopes = [coef.get(c, 0) + coef.get(level_of(c), 0) for c in structure.data.X]
-    return (structure.history.surprises() @ np.r_[1, np.negative(slopes)])[
-        frame.periods
-    ]
+    errors = structure.history.surprises() @ np.r_[1, np.negative(slopes)]
+    return errors[frame.periods]
 
 
 def measure_gain(
@@ -85,14 +86,9 @@ def measure_gain(
 
     def miss(fitted: Array, fit: Fit | None = None) -> float:
         errors = frame.y - fitted + period_errors(structure, frame, fit)
-        size, last = (
-            np.abs(errors)[tested].mean(),
-            structure.times == structure.times.max(),
-        )
-        # An error in a logarithm is a share, which is then taken of the latest level.
-        return float(
-            size * (structure.data.y[last].mean() if structure.history.logged else 1)
-        )
+        if structure.history.logged:  # then it is a share, taken of the latest level
+            errors *= structure.data.y[structure.times == structure.times.max()].mean()
+        return float(np.abs(errors)[tested].mean())
 
     forecasts = simple_rivals(structure, frame)
     # A lone series has nothing but its own past, which is then the model.
@@ -147,3 +143,32 @@ def _regression(frame: ModelFrame, terms: list[Hashable], tuning: Tuning) -> For
         return fitted[0]
 
     return forecast
+
+
+def simple_rivals(structure: Structure, frame: ModelFrame) -> dict[str, Forecast]:
+    """Return each by its name, the plainest first."""
+    if frame.model == "logistic":
+        return {"the base rate": lambda train, test: logit(frame.y[train].mean())}
+    history, past = structure.history, structure.history.past
+    rows = history.record.take(structure.order.argsort()[frame.rows])
+    start = history.time_terms.starts(rows, past)[:, 0]
+
+    def forecast(outcome: Array | float, shifted: bool = False) -> Forecast:
+        """Put a guess on the model's scale. It may be shifted by its mean error."""
+        guess = outcome - start
+        if shifted:
+            return lambda train, test: guess[test] + np.mean((frame.y - guess)[train])
+        return lambda train, test: guess[test]
+
+    mean = "the period's mean" if structure.has_period_effects else "the mean"
+    found = {mean: forecast(0, shifted=True)}
+    if structure.within or structure.kind == "series":
+        found["no change"] = forecast(past.last(rows)[:, 0])
+    if structure.kind == "series" and history.time_terms.start == "last":
+        found["the usual change"] = forecast(past.last(rows)[:, 0], shifted=True)
+    if cycle := history.time_terms.cycle:
+        earlier = past.last(rows, cycle)[:, 0]
+        found["the same season before"] = forecast(earlier, shifted=True)
+    if structure.within:
+        found["the group's own average"] = forecast(past.average(rows)[:, 0])
+    return found

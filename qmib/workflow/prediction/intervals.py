@@ -65,9 +65,8 @@ def _growth(predictor: Predictor, ahead: Array) -> Array:
     passing, summed = np.cumsum(echoes**2), np.cumsum(echoes) ** 2
     variance = passing + lasting * (summed - passing).clip(min=0)
     # So does the error in an estimated trend or level.
-    return variance[ahead - 1] * (
-        1 + (terms.start != "last") * (ahead - 1) / len(terms.times)
-    )
+    doubt = 1 if terms.start == "last" else 1 + (ahead - 1) / len(terms.times)
+    return variance[ahead - 1] * doubt
 
 
 def _of_periods(history: History, ahead: Array, share: float) -> Array:
@@ -76,9 +75,8 @@ def _of_periods(history: History, ahead: Array, share: float) -> Array:
     if (count := len(effects)) < 2 or not ahead.any():
         return np.zeros(len(ahead))
     steps = range(1, (count + 1) // 2 + 1) if count > 2 else [1]
-    seen = np.maximum.accumulate(
-        [0, *(np.mean((effects[k:] - effects[:-k]) ** 2) for k in steps)]
-    )
+    squares = [np.mean((effects[k:] - effects[:-k]) ** 2) for k in steps]
+    seen = np.maximum.accumulate([0, *squares])
     # Further than has been seen, it grows as it would in a random walk with that drift.
     longest, drift = len(seen) - 1, np.mean(np.diff(effects))
     beyond = (ahead - longest).clip(min=0)

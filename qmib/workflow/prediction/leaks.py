@@ -29,10 +29,10 @@ def leak_question(
             names, then = names + data.with_twins(more), "there is then no model"
             then, sizes = judge(data.without(names))
     remedies = {
-        f"If the leading ones are ({then})": {"leave_out": names},
+        f"If those that count are ({then})": {"leave_out": names},
         f"If none is ({first[0]})": {"as_is": names},
     }
-    choices = {name: f"{data.label(name)} has a leading part" for name in names}
+    choices = {name: f"{data.label(name)} counts for much of the fit" for name in names}
     choices |= {name: data.label(name) for name in data.unvouched if name not in names}
     seen += " Which of these are part of the outcome, or are known only after it?"
     question = Question(f"Is it too good? {seen}", remedies, choices, {"as_is": names})

@@ -67,20 +67,15 @@ class NewRows:
         rows = self.rows = rows.take(np.arange(n))
         predicted = rows.values[:, 0] + effects[:n, 0]
         if time_terms.yes_or_no and structure.has_period_effects:
-            period = (time_terms.times.searchsorted(rows.times, "right") - 1).clip(
-                min=0
-            )
-            predicted = expit(
-                logit(predicted) + _log_odds_of_periods(structure, fit)[period]
-            )
+            latest = time_terms.times.searchsorted(rows.times, "right") - 1
+            offsets = _log_odds_of_periods(structure, fit)[latest.clip(min=0)]
+            predicted = expit(logit(predicted) + offsets)
         predicted = np.exp(predicted) if history.logged else predicted
         predicted = predicted.clip(min=floor_of(structure.data))
         self.predicted = pd.Series(predicted, table.index, name=structure.data.y.name)
         X = pd.DataFrame(self._values[:n], table.index, frame.X.columns)
-        self.X, self.blank = (
-            X.fillna(self._means),
-            frame.in_model(X.isna())[fit.selected_terms],
-        )
+        self.X = X.fillna(self._means)
+        self.blank = frame.in_model(X.isna())[fit.selected_terms]
         self.ahead = _ahead(rows.times, history)
 
     def outside(self) -> pd.Series:
@@ -115,9 +110,7 @@ def _ahead(times: Array, history: History) -> Array:
     terms = history.time_terms
     if len(terms.times) < 2:
         return np.zeros(len(times), dtype=int)
-    steps = (
-        (terms.steps(times) - terms.steps(terms.times[-1:])).round().clip(1, FURTHEST)
-    )
+    steps = (terms.steps(times) - history.steps[-1]).round().clip(1, FURTHEST)
     return np.where(times > terms.times[-1], steps, 0).astype(int)
 
 
@@ -132,14 +125,12 @@ def _skipped(rows: Record, history: History) -> Record:
         terms.own_lags or terms.offered_lags or terms.compounds or seasonal_changes
     ):
         return rows.take(np.arange(0))
-    asked = set(zip(rows.groups, ahead, strict=True))
     last = pd.Series(ahead).groupby(rows.groups).max()
     last = last[last.index <= history.record.groups.max()]
-    wanted = [
-        (g, k) for g, end in last.items() for k in range(1, end) if (g, k) not in asked
-    ]
+    on_the_way = {(group, k) for group, end in last.items() for k in range(1, end)}
+    wanted = sorted(on_the_way - set(zip(rows.groups, ahead, strict=True)))
     groups, steps = np.array(wanted, dtype=int).reshape(-1, 2).T
-    gap = np.ptp(terms.times) / terms.steps(terms.times[-1:])
+    gap = np.ptp(terms.times) / history.steps[-1]
     blank = np.full((len(groups), rows.values.shape[1]), np.nan)
     return Record(blank, groups, terms.times[-1] + steps * gap)
 
@@ -153,10 +144,8 @@ def _log_odds_of_periods(structure: Structure, fit: Fit) -> Array:
     """Return what each period adds to the log odds, shrunk a little to stay finite."""
     history, frame = structure.history, structure.frame
     assert frame.periods is not None
-    fitted, count = (
-        logit(fit.predict(imputed(frame.X.to_numpy()))),
-        len(history.period_effects),
-    )
+    fitted = logit(fit.predict(imputed(frame.X.to_numpy())))
+    count = len(history.period_effects)
     offsets = np.zeros(count)
     for _ in range(50):
         chance = expit(fitted + offsets[frame.periods])
@@ -175,30 +164,18 @@ def _record(
     data, time_terms, n = structure.data, structure.history.time_terms, len(table)
     if not isinstance(table, pd.DataFrame):
         raise InputError("Give the new rows as a DataFrame, or as the path of a file.")
-    selected = set(fit.selected_terms)
-    used = [name for name in data.terms if selected & set(time_terms.forms_of(name))]
-    timed = (
-        data.time_columns
-        if structure.has_period_effects or time_terms.uses_time
-        else []
-    )
+    owner = structure.owner
+    is_timed = structure.has_period_effects or time_terms.uses_time
+    used = [name for name in data.terms if name in map(owner.get, fit.selected_terms)]
+    timed = data.time_columns if is_timed else []
     groups = data.groups if structure.within else None
     needed = [*used, *timed, *([] if groups is None else [groups.name])]
     if absent := [name for name in needed if name not in table.columns]:
         raise InputError(f"The model needs {listed(absent)}, which the new rows lack.")
-    welcome = {
-        name for name, own in structure.frame.terms.items() if set(own) & set(optional)
-    }
-    used += [
-        n
-        for n in data.terms
-        if n in table and n not in used and welcome & set(time_terms.forms_of(n))
-    ]
-    needed += used
-    if repeated := [name for name in dict.fromkeys(needed) if table[name].ndim > 1]:
-        raise InputError(
-            f"The new rows have more than one column named {listed(repeated)}."
-        )
+    welcome = set(map(owner.get, optional)) - set(used)
+    used += [name for name in data.terms if name in welcome and name in table]
+    if repeated := [n for n in dict.fromkeys(needed + used) if table[n].ndim > 1]:
+        raise InputError(f"The new rows have two columns named {listed(repeated)}.")
     table = _with_units(table, data)
     X = data.encoder.transform(table, used).reindex(columns=data.X.columns)
     codes = np.zeros(n, dtype=int)
@@ -206,9 +183,8 @@ def _record(
         fitted = as_levels(groups.iloc[structure.order])
         codes = pd.concat([fitted, as_levels(table[groups.name])]).factorize()[0]
         # A row with no group is a group by itself.
-        codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)[
-            len(fitted) :
-        ]
+        alone = len(codes) + np.arange(len(codes))
+        codes = np.where(codes < 0, alone, codes)[len(fitted) :]
     times = _times(data, table) if timed and n else np.zeros(n)
     return Record(np.column_stack([np.full(n, np.nan), X]), codes, times)
 

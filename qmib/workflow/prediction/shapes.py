@@ -39,17 +39,15 @@ def shape(frame: ModelFrame, fit: Fit, name: Hashable, is_category: bool) -> pd.
     if is_category:
         index, settings = [None, *own], np.eye(len(own) + 1)[:, 1:]
     else:
-        usual = frame.X[own[0]][
-            (frame.X[own[1:]] == 0).all(axis=1)
-        ].dropna()  # no codes
+        is_code = (frame.X[own[1:]] != 0).any(axis=1)
+        usual = frame.X[own[0]][~is_code].dropna()
         grid = np.unique(usual)
         if len(grid) > POINTS:
             low, high = np.quantile(usual, MIDDLE)
             grid = np.linspace(low, high, POINTS)
         index, settings = list(grid), np.c_[grid, np.zeros((len(grid), len(own) - 1))]
-    return pd.Series(
-        [fit.predict(_with(rows, own, each)).mean() for each in settings], index
-    )
+    means = [fit.predict(_with(rows, own, each)).mean() for each in settings]
+    return pd.Series(means, index)
 
 
 def _sample(frame: ModelFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """How far one prediction may be off, judged by the errors on held-out rows."""
 
-from collections.abc import Hashable
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -35,30 +35,21 @@ class Spread:
         errors = frame.y[scored] - held_out
         roots = np.nanmean(np.sqrt(np.abs(errors)), axis=0)
         self.names = list(frame.ordered)
-        values = np.c_[
-            np.nanmean(held_out, axis=0), imputed(frame.ordered.to_numpy())[scored]
-        ]
+        known = imputed(frame.ordered.to_numpy())[scored]
+        values = np.c_[np.nanmean(held_out, axis=0), known]
         n, p = values.shape
         # The prediction is the likeliest guide, so it stays in if the rows allow.
-        recipe = Recipe.checked(
-            list(range(p)),
-            weights={0: int(n < ROWS_FOR_CURVES)},
-            refit=True,
-            curves=n >= 5 * ROWS_FOR_CURVES,
-        )
+        weights, curves = {0: int(n < ROWS_FOR_CURVES)}, n >= 5 * ROWS_FOR_CURVES
+        recipe = Recipe.checked([*range(p)], weights=weights, refit=True, curves=curves)
         lam = (roots.std() or 1) * np.sqrt(2 * np.log(4 * p) / n)
         self._solved = Problem(recipe, values, roots).solve(np.array([lam]))
         self._range = SMALLEST * roots.mean(), roots.max()
-        used = self._solved.used[0, 1:]
-        self.columns: list[Hashable] = [
-            n for n, u in zip(self.names, used, strict=True) if u
-        ]
+        self.columns = list(compress(self.names, self._solved.used[0, 1:]))
         scores = errors / self._scale(values).clip(min=np.finfo(float).tiny)
         self._scores, self._rows = scores[~np.isnan(scores)], n
         self.units = len(np.unique(structure.units[frame.rows][scored]))
-        self.lasting = _lasting(
-            np.nanmean(scores, axis=0), frame.take(scored), structure
-        )
+        means = np.nanmean(scores, axis=0)
+        self.lasting = _lasting(means, frame.take(scored), structure)
 
     def scale(self, X: pd.DataFrame, fitted: Array) -> Array:
         return self._scale(np.c_[fitted, X[self.names]])
@@ -70,11 +61,8 @@ class Spread:
         if shares[0] * self._rows < BEYOND:
             bell = normal * np.sqrt(np.mean(self._scores**2))
             found = np.array([min(found[0], bell[0]), max(found[1], bell[1])])
-        doubt = (
-            stats.t.ppf(shares, max(self.units - 1, 1))
-            / normal
-            * np.sqrt(1 + 1 / self.units)
-        )
+        t = stats.t.ppf(shares, max(self.units - 1, 1))
+        doubt = t / normal * np.sqrt(1 + 1 / self.units)
         return doubt * found.clip([-np.inf, 0], [0, np.inf])
 
     def _scale(self, values: Array) -> Array:
@@ -87,8 +75,6 @@ def _lasting(scores: Array, frame: ModelFrame, structure: Structure) -> float:
     groups = structure.history.record.groups[structure.order.argsort()[frame.rows]]
     table = pd.DataFrame({"score": scores, "square": scores**2, "count": 1})
     sums = table.groupby([groups, frame.periods // SPELL]).sum()
-    products, pairs = (
-        sums["score"] ** 2 - sums["square"],
-        sums["count"] * (sums["count"] - 1),
-    )
+    products = sums["score"] ** 2 - sums["square"]
+    pairs = sums["count"] * (sums["count"] - 1)
     return float(products.sum() / max(pairs.sum(), 1) / np.mean(scores**2))

@@ -98,28 +98,26 @@ def tune(
         tried = [_Search(frame, shuffles, recipe, bar) for recipe in recipes]
         forms = [min(tried, key=lambda search: search.extend(1))]
         if curves and len(frame.y) >= ROWS_FOR_CURVES:
-            forms.append(
-                _Search(frame, shuffles, replace(forms[0].recipe, curves=True), bar)
-            )
+            curved = replace(forms[0].recipe, curves=True)
+            forms.append(_Search(frame, shuffles, curved, bar))
             forms[1].extend(1)
             # A form that no fold chooses from one shuffle is not run again.
             forms = [forms[k] for k in np.unique(_held_out(forms, 0, "min")[1])]
         for count in range(BATCH, len(shuffles) + BATCH, BATCH):
             for search in forms:
                 search.extend(count)
-            best = forms[
-                _better([np.vstack(s.errors) for s in forms], len(shuffles[0]))
-            ]
+            errors = [np.vstack(search.errors) for search in forms]
+            best = forms[_better(errors, len(shuffles[0]))]
             alone = np.arange(len(best.raw))[:, None]
             # The size at the minimum never settles, so the other rule is the judge.
             if best.kept(alone, "1se").std() <= SETTLED * np.sqrt(len(alone) - 1):
                 break
     kept = best.kept(alone, rules.listing)
     used = shuffles[: len(kept)]
-    again = best.kept(
-        np.random.default_rng(0).integers(len(used), size=(RESAMPLES, len(used))),
-        rules.listing,
+    resamples = np.random.default_rng(0).integers(
+        len(used), size=(RESAMPLES, len(used))
     )
+    again = best.kept(resamples, rules.listing)
     # The final fit has its columns in the reader's order.
     recipe = frame.recipe(list(frame.X), penalty, best.recipe.alpha, best.recipe.curves)
     values, folds = imputed(frame.X.to_numpy()), [f for folds in used for f in folds]
@@ -134,9 +132,8 @@ def _better(errors: list[Array], folds: int) -> int:
         each[:, each.mean(axis=0).argmin()] for each in (errors[0], errors[-1])
     )
     saved = lines - curves
-    return int(
-        saved.mean() > CLEARLY * saved.std() / np.sqrt(folds - 1) + TIE * lines.mean()
-    )
+    se = saved.std() / np.sqrt(folds - 1)
+    return int(saved.mean() > CLEARLY * se + TIE * lines.mean())
 
 
 def _held_out(
@@ -198,12 +195,9 @@ class _Search:
     def kept(self, sets: Array, rule: str) -> Array:
         """Count the candidates that each row of shuffles, by themselves, would keep."""
         if len(self.sizes) != len(self.grid):
-            used = pd.DataFrame(
-                self.whole.solve(self.grid).used, columns=self.frame.ordered.columns
-            )
-            self.sizes = (
-                self.frame.in_model(used)[self.frame.candidates].sum(axis=1).to_numpy()
-            )
+            frame, used = self.frame, self.whole.solve(self.grid).used
+            chosen = frame.in_model(pd.DataFrame(used, columns=frame.ordered.columns))
+            self.sizes = chosen[frame.candidates].sum(axis=1).to_numpy()
         places, every = [], self.errors
         for each in sets:
             errors = np.vstack([every[shuffle] for shuffle in each])

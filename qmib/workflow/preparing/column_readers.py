@@ -54,7 +54,7 @@ def read_columns(
         name: _reader(cells, missing, written.get(name), name in roles.categories)
         for name, cells in table.items()
     }
-    aside = {roles.group, *roles.time, *roles.leave_out}
+    aside = {n for n in table if n != roles.outcome and not roles.offers(n)}
     numbers = [name for name in table if readers[name].notation is not None]
     if len(set(numbers) - aside) > MAX_PREDICTORS + 1:
         raise InputError(

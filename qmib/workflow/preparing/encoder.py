@@ -47,9 +47,7 @@ class Encoder:
         X = pd.DataFrame(values, table.index, columns)
         if not X.columns.is_unique:
             clash = X.columns[X.columns.duplicated()][0]
-            raise InputError(
-                f"Coding makes a second column named {clash!r}. Rename one."
-            )
+            raise InputError(f"Coding makes two columns named {clash!r}. Rename one.")
         return X
 
     def _coded(self, cells: pd.Series) -> Array:

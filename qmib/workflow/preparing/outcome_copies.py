@@ -49,9 +49,11 @@ def in_order(x: Array, y: Array) -> bool:
     return False
 
 
-def logarithm_of(y: pd.Series, copies: Columns) -> Hashable | None:
-    """Name the copy whose natural logarithm the outcome is, if there is one."""
-    logs = {name: _log(x) for name, x in copies.items() if x.dtype == float}
+def logarithm_of(y: pd.Series, columns: Columns) -> Hashable | None:
+    """Name the column whose natural logarithm the outcome is, if there is one."""
+    logs = {
+        n: np.log(x) for n, x in columns.items() if x.dtype == float and x.min() > 0
+    }
     return next((n for n in logs if (y - logs[n]).abs().mean() < y.std() / 100), None)
 
 

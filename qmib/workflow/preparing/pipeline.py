@@ -15,15 +15,18 @@ from qmib.workflow.preparing import notes
 from qmib.workflow.preparing.column_readers import Columns, read_columns
 from qmib.workflow.preparing.design.axes import evident_time
 from qmib.workflow.preparing.design.questions import check_design
-from qmib.workflow.preparing.design.repeats import repeated_rows
-from qmib.workflow.preparing.duplicates import find_duplicates
+from qmib.workflow.preparing.duplicates import find_duplicates, repeated_rows
 from qmib.workflow.preparing.encoder import fit_encoder
 from qmib.workflow.preparing.outcome import read_outcome
 from qmib.workflow.preparing.outcome_copies import COPY, find_copies, logarithm_of
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import ALL, NONE, SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
-from qmib.workflow.preparing.screening import CONSTANT_HERE, ROW_NUMBERS, screen
+from qmib.workflow.preparing.screening import (
+    CONSTANT_HERE,
+    ROW_NUMBERS,
+    screen,
+)
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
 from qmib.workflow.preparing.time_column import times_in
 from qmib.workflow.preparing.treatment import find_treatment
@@ -98,9 +101,8 @@ def prepare(
     check_size(*table.shape)
     check_count("lags", lags, least=0)
     if source := source_of(table):
-        settings = merged(
-            settings, {"missing": list(map(str, source.options["missing"]))}
-        )
+        marks = list(map(str, source.options["missing"]))
+        settings = merged(settings, {"missing": marks})
     return asking_once(partial(_prepare, table.copy(deep=False), source), settings)
 
 
@@ -121,10 +123,10 @@ def _prepare(
     time = roles.time or evident_time({n: c[y.notna()] for n, c in free.items()})
     roles = replace(roles, time=time, leave_out=[*roles.leave_out, *without])
     # These are taken as the table has them, since a long id loses digits as a float.
-    cells = pd.DataFrame({n: table[n].where(every[n].notna()) for n in time})
-    times, calendar = (
-        times_in(cells, time, settings["day_first"]) if time else (None, None)
-    )
+    times = calendar = None
+    if time:
+        cells = pd.DataFrame({n: table[n].where(every[n].notna()) for n in time})
+        times, calendar = times_in(cells, time, settings["day_first"])
     groups = every.get(roles.group)
     if groups is not None and table[roles.group].dtype.kind in "iuf":
         groups = table[roles.group].where(groups.notna())
@@ -205,7 +207,7 @@ def _prepare(
         calendar=calendar,
         treatment=treatment,
         units={n: r.notation.unit for n, r in readers.items() if r.notation},
-        logarithm_of=logarithm_of(y, {name: every[name] for name in copies}),
+        logarithm_of=logarithm_of(y, every),
         unvouched={name: blanks[name] for name in blanks if name not in settled},
         twins={name: twins[name] for name in twins if twins[name] not in settled},
         without=partial(_prepare, given, source, settings),

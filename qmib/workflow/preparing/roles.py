@@ -4,7 +4,7 @@ import difflib
 import shlex
 import unicodedata
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import pandas as pd
 
@@ -30,7 +30,8 @@ COMPATIBLE = {
 class Roles:
     """The arguments of :func:`prepare` that name columns.
 
-    ``time`` is empty, or one column, or a year and its quarter or month.
+    ``time`` is empty, or one column, or a year and its quarter or month. ``controls``
+    is empty if any column may be one, and is ``effect_of`` alone if none may.
     """
 
     outcome: Hashable
@@ -60,6 +61,11 @@ class Roles:
             return "To do without the column"
         return "To do without the column, which biases the effect if it is a confounder"
 
+    def offers(self, name: Hashable) -> bool:
+        """Say whether the settings let a column be a predictor."""
+        is_listed = not self.controls or name in (*self.controls, *self.vouched)
+        return is_listed and name not in (self.group, *self.time, *self.leave_out)
+
     def check(self, table: pd.DataFrame) -> None:
         if table.columns.nlevels > 1:
             raise InputError("The columns have several levels of names. Join them.")
@@ -87,7 +93,7 @@ def roles_in(table: pd.DataFrame, settings: Settings) -> Roles:
     for role in (each.name for each in fields(Roles)):
         names = as_list(settings[role])
         if role == "controls" and settings[role] in (ALL, NONE):
-            names = []
+            names = [] if settings[role] == ALL else as_list(settings["effect_of"])
         if role in ONE_NAME and len(names) > 1:
             remedy = {"For the first": {role: names[0]}}
             raise InputError(Question(f"{role} must name one column.", remedy))
@@ -98,11 +104,7 @@ def roles_in(table: pd.DataFrame, settings: Settings) -> Roles:
         found[role] = next(iter(names), None) if single else names
     roles = Roles(**found)
     roles.check(table)
-    if settings["controls"] in (None, ALL):
-        return roles
-    listed = {roles.outcome, roles.group, *roles.time, *roles.controls, *roles.vouched}
-    others = [name for name in table if name not in listed]
-    return replace(roles, leave_out=[*roles.leave_out, *others])
+    return roles
 
 
 def _composed(name: Hashable) -> str:
@@ -121,10 +123,8 @@ def _check_compatible(name: Hashable, first: str, second: str) -> None:
 
 
 def _hint(name: Hashable, columns: pd.Index) -> str:
-    lowered, typed = (
-        {str(column).lower(): column for column in columns},
-        str(name).lower(),
-    )
+    lowered = {str(column).lower(): column for column in columns}
+    typed = str(name).lower()
     if typed in ("none", ""):
         return "For no column, leave that setting out."
     parts = [part.strip() for part in typed.split(",")]

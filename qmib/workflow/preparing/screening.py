@@ -11,6 +11,7 @@ from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
 ASKED = "you asked"
+NO_CONTROL = "not among the controls"
 ROW_NUMBERS = "row numbers"
 SPARSE = "text that most rows lack"
 BLANKS = "constant apart from blanks (if a blank means no, fill it in)"
@@ -24,18 +25,14 @@ def screen(
     """Say why each column is left out, if it is. ``labels`` names the units."""
     left_out = {}
     for name, column in columns.items():
-        reason = ASKED if name in roles.leave_out else why_unusable(column)
+        reason = ASKED if name in roles.leave_out else NO_CONTROL
+        reason = why_unusable(column) if roles.offers(name) else reason
         if reason in (SPARSE, ROW_NUMBERS) and name in roles.vouched:
             continue
         if reason and name in roles.wanted:
             raise InputError(f"{name!r} is {reason}. Take it out of keep or effect_of.")
-        is_text = column.dtype != float and name not in roles.wanted
-        if (
-            not reason
-            and is_text
-            and labels is not None
-            and same_groups(column, labels)
-        ):
+        may_repeat = not reason and column.dtype != float and name not in roles.wanted
+        if may_repeat and labels is not None and same_groups(column, labels):
             reason = "another name for the groups"
         if reason:
             left_out[name] = reason

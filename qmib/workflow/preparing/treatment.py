@@ -36,9 +36,8 @@ def find_treatment(columns: Columns, of: Hashable | None) -> Treatment:
     if of is None:
         return Treatment()
     numbers = [n for n, c in columns.items() if c.dtype == float or c.nunique() == 2]
-    X = pd.DataFrame({name: as_floats(columns[name]) for name in numbers}).dropna(
-        subset=[of]
-    )
+    X = pd.DataFrame({name: as_floats(columns[name]) for name in numbers})
+    X = X.dropna(subset=[of])
     if (d := X.pop(of)).nunique() == 2:
         # Of 1 and 2, or of drug and placebo, either may be the treatment.
         return Treatment(crossed=_crossed(X, d == d.max()) or _crossed(X, d == d.min()))

@@ -141,7 +141,7 @@ def _uncertainty(analysis: Analysis) -> list[str]:
         robust, units = "the robust HC2", "independent rows"
     lines = [f"The standard error is the larger of the classical one and {robust}."]
     if analysis.data.yes:
-        lines.append("We raised it to what one further yes would have given.")
+        lines.append("We added to its square what one more yes would add.")
     lines.append(
         f"The 95% interval uses a t distribution for {count:,.0f} effective {units} "
         "(Carter et al., 2017)."

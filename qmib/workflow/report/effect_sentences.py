@@ -33,14 +33,12 @@ def answer(analysis: Analysis) -> str:
     is_adjusted = bool(study.controls or study.fixed_effects)
     if arms := labels.arms(analysis):
         rows = "similar rows" if is_adjusted else "rows"
-        text = (
-            f"Rows where {of} is {arms[1]} {differ} than {rows} where it is {arms[0]}"
-        )
+        subject = f"Rows where {of} is {arms[1]}"
+        others = f"{rows} where it is {arms[0]}"
     else:
-        rows = "otherwise similar rows" if is_adjusted else "other rows"
-        text = (
-            f"Rows with {labels.one_step(analysis)} more of {of} {differ} than {rows}"
-        )
+        subject = f"Rows with {labels.one_step(analysis)} more of {of}"
+        others = "otherwise similar rows" if is_adjusted else "other rows"
+    text = f"{subject} {differ} than {others}"
     if study.rests_on_one:
         only = {"groups": f"one {labels.group(analysis)}", "rows": "one or two rows"}
         return (
@@ -54,7 +52,7 @@ def answer(analysis: Analysis) -> str:
     elif not study.fixed_effects and analysis.history.time_terms.start == "last":
         lines.append("That compares changes from one period to the next, not levels.")
     elif is_adjusted:
-        lines.append("That is a weighted average over all the rows.")
+        lines.append("That is a weighted average over all kinds of row.")
     if study.treated_differ and study.on_the_treated:
         own = _stated(analysis, study.interval(study.on_the_treated))
         lines.append(f"For the rows where {of} is {arms[1]}, the effect is {own}.")
@@ -93,8 +91,9 @@ def _controls(analysis: Analysis) -> list[str]:
         most.append(f"{labels.called(analysis, name)} ({size})")
     if most:
         lines.append(f"The estimate is moved most by allowing for {joined(most[:3])}.")
-    elif len(moves):
-        lines.append("No one control moves the estimate much.")
+    if len(moves) and "none" in (table := study.specifications).index:
+        raw = labels.effect(analysis, table["estimate"]["none"])
+        lines.append(f"With no controls it would be {raw}.")
     if study.is_sparse:
         lines.append(
             "The rows are too few for every control, so some were chosen by double "
@@ -125,8 +124,8 @@ def _warnings(analysis: Analysis) -> list[str]:
     if count < FEW[analysis.unit] and not study.rests_on_one:
         noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
         lines.append(
-            f"It rests on the equivalent of only {counted(round(count), noun)}, and "
-            "the interval is widened for that."
+            f"The evidence is the equivalent of only {counted(round(count), noun)} of "
+            "equal weight, and the interval is widened for that."
         )
     return lines
 
@@ -156,8 +155,8 @@ def placebo(analysis: Analysis) -> str:
     if gap.lower * gap.upper > 0:
         verdict = "That excludes zero, so the groups were already drifting apart."
     return (
-        f"As a placebo, we moved each start {counted(early, 'period')} earlier and "
-        f"used only untreated rows. The estimate was {_stated(analysis, gap)}. {verdict}"
+        f"As a placebo, we moved each start {counted(early, 'period')} earlier. In the "
+        f"untreated rows, the estimate was {_stated(analysis, gap)}. {verdict}"
     )
 
 
@@ -209,8 +208,8 @@ def conditions(analysis: Analysis) -> list[str]:
         ]
     else:
         fixed = (f", or is fixed in {each}" for each in labels.fixed_effects(analysis))
-        both = f"whatever else influences both {of} and {outcome}"
-        lines = [f"{both} is among the controls{''.join(fixed)};"]
+        both = f"whatever else influences both {of} and {outcome} is a control"
+        lines = [f"{both}{''.join(fixed)}. In a randomised trial nothing else does;"]
         if analysis.structure.kind == "panel":
             lines.append(f"the effect of {of} comes in the same period, and not later;")
     design = [*analysis.data.treatment.parts, *study.frame.autoregressive]

@@ -37,12 +37,8 @@ def outcome(analysis: Analysis) -> str:
 
 def target(analysis: Analysis) -> str:
     """Name what is modelled: the outcome, or the probability of its yes."""
-    yes = analysis.data.yes
-    return (
-        f"the probability that {outcome(analysis)} is {yes}"
-        if yes
-        else outcome(analysis)
-    )
+    name, yes = outcome(analysis), analysis.data.yes
+    return f"the probability that {name} is {yes}" if yes else name
 
 
 def group(analysis: Analysis) -> str:
@@ -104,7 +100,7 @@ def fixed_effects(analysis: Analysis) -> list[str]:
 def arms(analysis: Analysis) -> list[str]:
     """Name the variable's two values, if it has only two, with the higher last."""
     study = analysis.study
-    values = np.unique(study.values) if study.has_two_values else []
+    values = sorted(set(study.values)) if study.has_two_values else []
     return analysis.data.levels.get(study.of, [f"{value:.10g}" for value in values])
 
 

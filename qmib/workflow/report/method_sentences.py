@@ -61,9 +61,7 @@ def paragraphs(analysis: Analysis) -> list[str]:
         halves = f"{HALF_SAMPLES} random halves of the {blocks(analysis)}"
         checks.append(f"We repeated the selection on {halves}.")
     if not isinstance(analysis.split, str):
-        checks.append(
-            "We also selected on one half, and took intervals from the other."
-        )
+        checks.append("For intervals, we selected on one half and fitted the other.")
     if analysis.predictor.chosen:
         checks.append(
             "The penalised coefficients are shrunken, and ordinary standard errors and "
@@ -111,7 +109,7 @@ def design(analysis: Analysis) -> list[str]:
     if history.drifts[-1].any():
         lines.append("A forecast carries the periods' common trend forward.")
     if history.logged:
-        lines.append("The outcome grows by percentages, so we took its logarithm.")
+        lines.append("The outcome moves by percentages, so we took its logarithm.")
     if history.time_terms.start == "last":
         lines.append(
             "The outcome is non-stationary, with no level to return to, so we used "
@@ -119,8 +117,8 @@ def design(analysis: Analysis) -> list[str]:
         )
     elif history.time_terms.start == "average":
         lines.append(
-            f"We compared each {labels.group(analysis)} with its own average in earlier "
-            "periods, so lasting differences between them play no part."
+            f"We compared each {labels.group(analysis)} with its own earlier average, "
+            "so lasting differences between them play no part."
         )
     if history.time_terms.levels:
         lines.append('A candidate that is marked "level" is not a change.')
@@ -159,7 +157,7 @@ def luck_of_the_folds(analysis: Analysis) -> str:
     if analysis.penalty == "ridge" or len(alone) == 1:
         return ""
     if alone.min() == alone.max():
-        return f"Every shuffle alone would have kept {counted(alone[0], 'variable')}."
+        return f"However the folds are shuffled, the shortlist has {alone[0]}."
     low, high = again[len(again) // 20], again[-1 - len(again) // 20]
     return (
         f"One shuffle alone would have kept from {alone.min()} to {alone.max()} "

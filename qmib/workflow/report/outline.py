@@ -28,22 +28,19 @@ def compose(report: Paragraphs, output: str) -> Iterator[Part]:
     analysis, data = report.analysis, report.analysis.data
     if data.effect_of is None:
         title = f"What predicts {labels.outcome(analysis)}?"
-        findings, methods = (
-            [*_prediction(report)],
-            method_sentences.paragraphs(analysis),
-        )
+        findings, methods = list(_prediction(report)), method_sentences.paragraphs
     else:
         of = labels.called(analysis, data.effect_of)
         title = f"How much does {of} matter for {labels.outcome(analysis)}?"
-        findings, methods = [*_effect(analysis)], effect_methods.paragraphs(analysis)
+        findings, methods = list(_effect(analysis)), effect_methods.paragraphs
     source = data.source.path if data.source else ""
     name = source.replace("\\", "/").rsplit("/")[-1] or "the table"
     yield Text("title", title)
     yield Text("subtitle", f"From the {data.rows_read:,} rows of {name}")
     yield from (Text("answer", line) for line in report.answer().split("\n"))
     yield from findings
-    yield from _section("Methods", "paragraph", methods)
-    text = " ".join([*methods, *(p.text for p in findings if isinstance(p, Text))])
+    yield from _section("Methods", "paragraph", done := methods(analysis))
+    text = " ".join([*done, *(p.text for p in findings if isinstance(p, Text))])
     yield from _section("References", "reference", effect_methods.references(text))
     notes = [unmarked(note) for note in data.notes if note not in data.caveats]
     yield from _section("How the table was read", "item", notes)
@@ -76,7 +73,7 @@ def _effect(analysis: Analysis) -> Iterator[Part]:
         )
         yield Picture(analysis, plots.overlap, caption)
     text = (
-        "The answer's model was decided beforehand. The others show how much the "
+        "The answer's model follows a fixed rule. The others show how much the "
         "controls matter: do not pick the one that you like best."
     )
     yield from _section("The estimates", "paragraph", [text])

@@ -70,9 +70,8 @@ class Paragraphs:
         analysis = self.analysis
         luck = method_sentences.luck_of_the_folds(analysis)
         tuning = _sentences(method_sentences.tuning(analysis), luck)
-        return _paragraphs(
-            tuning, result_sentences.gain(analysis), self.classification()
-        )
+        gain = result_sentences.gain(analysis)
+        return _paragraphs(tuning, gain, self.classification())
 
     def classification(self) -> str:
         """Give the AUC and the calibration, if the outcome is yes or no."""
@@ -108,16 +107,12 @@ class Paragraphs:
                 for name, form in zip(owners, forms, strict=True)
             ]
         if analysis.penalty != "ridge":
-            table["frequency"] = analysis.frequency.reindex(
-                owners, fill_value=1
-            ).to_numpy()
+            table["frequency"] = [analysis.frequency.get(name, 1.0) for name in owners]
             listed = {*analysis.shortlist, *analysis.sample.unpenalised}
             if not listed.issuperset(owners):
                 table["shortlist"] = ["yes" if o in listed else "no" for o in owners]
-            if analysis.suspects is not None:
-                table["suspect"] = [
-                    "yes" if o in analysis.suspects else "no" for o in owners
-                ]
+            if (suspects := analysis.suspects) is not None:
+                table["suspect"] = ["yes" if o in suspects else "no" for o in owners]
         return table
 
     def selection(self) -> str:
@@ -201,9 +196,7 @@ class Paragraphs:
         if analysis.data.yes:
             text += " The estimates are differences in probability."
         if len(unknown := table.index[table["lower"].isna()]):
-            text += (
-                f" That half gives no interval for {labels.named(analysis, unknown)}."
-            )
+            text += f" There is no interval for {labels.named(analysis, unknown)}."
         return text
 
     def methods(self, between: str = " ") -> str:

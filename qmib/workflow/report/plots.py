@@ -20,13 +20,11 @@ PLAIN = FuncFormatter(lambda value, _: number(round(value, 12), 4).replace("-", 
 def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     found = analysis.gain.rivals | {"the model": analysis.gain.error}
     colours = [CL["faint"]] * (len(found) - 1) + [CL["blue"]]
-    bars = ax.barh(
-        [name.capitalize() for name in found], list(found.values()), 0.6, color=colours
-    )
+    names = [name.capitalize() for name in found]
+    bars = ax.barh(names, list(found.values()), 0.6, color=colours)
     ax.bar_label(bars, [number(error) for error in found.values()], padding=4)
-    ax.set_xlabel(
-        f"{'Log loss' if analysis.data.yes else 'Mean squared error'} on held-out rows"
-    )
+    measure = "Log loss" if analysis.data.yes else "Mean squared error"
+    ax.set_xlabel(f"{measure} on held-out rows")
     ax.set_xticks([])
     ax.margins(x=0.2)
     ax.invert_yaxis()
@@ -36,9 +34,8 @@ def errors(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
 
 
 def frequency(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
-    top = analysis.frequency.sort_index(key=lambda index: index.map(str)).nlargest(
-        MOST_NAMED
-    )
+    by_name = analysis.frequency.sort_index(key=lambda index: index.map(str))
+    top = by_name.nlargest(MOST_NAMED)
     top = top[(top > 0) | top.index.isin(analysis.shortlist)]
     labels, options = lettering.labels(plain(analysis, top.index))
     chosen = np.flatnonzero(top.index.isin(analysis.shortlist)).tolist()
@@ -110,17 +107,8 @@ def overlap(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     ):
         shares = np.histogram(arms.chance[rows].round(9), edges)[0] / rows.sum()
         ax.stairs(sign * shares, edges, fill=True, color=colour, alpha=0.8)
-        height = 0.5 + 0.47 * sign
-        ax.text(
-            1,
-            height,
-            name,
-            transform=ax.transAxes,
-            ha="right",
-            va="center",
-            color=colour,
-            **options,
-        )
+        place: dict = {"transform": ax.transAxes, "ha": "right", "va": "center"}
+        ax.text(1, 0.5 + 0.47 * sign, name, color=colour, **place, **options)
     ax.axhline(0, color=CL["ink"], lw=0.8)
     ax.use_sticky_edges = False
     ax.margins(y=0.15)

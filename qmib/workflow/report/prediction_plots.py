@@ -53,12 +53,9 @@ def caught(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
 
 
 def that_matter(analysis: Analysis) -> list[Hashable]:
-    fitted = [
-        n
-        for n in analysis.fit.selected_terms
-        if n not in analysis.sample.autoregressive
-    ]
-    listed = [n for n in fitted if n in analysis.shortlist or n in analysis.sample.keep]
+    fitted = [*analysis.predictor.chosen, *analysis.sample.keep]
+    listed = [*analysis.shortlist, *analysis.sample.keep]
+    listed = [name for name in listed if name in fitted]
     return analysis.by_size(listed or fitted)[:MOST_SHAPES]
 
 
@@ -73,6 +70,7 @@ def shapes(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for panel in panels[len(names) :]:
         panel.remove()
+    percent = PercentFormatter(1)
     titles, options = lettering.labels(labels.plain(analysis, names))
     for panel, name, title in zip(panels, names, titles, strict=False):
         # A category's changes, or its differences from an average, are just numbers.
@@ -95,12 +93,9 @@ def shapes(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
                 major_locator=MaxNLocator(3, integer=whole),
             )
         panel.set_xlabel(title, **options | {"fontsize": 10})
-        panel.yaxis.set_major_formatter(
-            PercentFormatter(1) if analysis.data.yes else PLAIN
-        )
-    figure.supylabel(
-        f"Predicted {'probability' if analysis.data.yes else 'outcome'}", size=10
-    )
+        panel.yaxis.set_major_formatter(percent if analysis.data.yes else PLAIN)
+    what = "probability" if analysis.data.yes else "outcome"
+    figure.supylabel(f"Predicted {what}", size=10)
 
 
 def _levels(ax: Axes, found: pd.Series, lettering: Lettering) -> None:

@@ -2,6 +2,7 @@
 
 from qmib.messages.phrases import counted, number
 from qmib.workflow.analysis import Analysis
+from qmib.workflow.dependence.time_terms import level_of
 from qmib.workflow.prediction.gain import ROUNDING
 from qmib.workflow.report import labels
 
@@ -33,6 +34,12 @@ def gain(analysis: Analysis) -> str:
     else:
         lines.append("So the predictors give no clear gain.")
     return " ".join(lines)
+
+
+def _is_timed(analysis: Analysis) -> bool:
+    return (
+        analysis.history.time_terms.depth > 0 or analysis.structure.has_period_effects
+    )
 
 
 def _measure(analysis: Analysis) -> str:
@@ -82,11 +89,10 @@ def typical_error(analysis: Analysis) -> str:
         labels.amount(analysis, miss * (miss > least)) for miss in found.typical
     )
     what = f"A prediction of {outcome}"
-    if analysis.history.time_terms.depth or analysis.structure.has_period_effects:
-        what = f"A forecast of {outcome} for the next period"
-    text = (
-        f"{what} is typically off by {ours}, against {theirs} for {_rival(analysis)}."
-    )
+    if _is_timed(analysis):
+        what = f"A prediction of {outcome} for the next period"
+    rival = _rival(analysis)
+    text = f"{what} is typically off by {ours}, against {theirs} for {rival}."
     if analysis.history.drifts[-1].any():
         text += " Both carry forward the trend that all the rows share."
     return text
@@ -98,9 +104,16 @@ def prediction(analysis: Analysis) -> list[str]:
     if analysis.gain.lower <= 0:  # then the top tenth is only the luck of the folds
         first, rest = rest, [] if analysis.data.yes else first
     if analysis.history.logged:
-        first.append("The model is of percentage changes, from the latest level.")
+        first.append("The model is of percentage changes from period to period.")
     elif analysis.history.time_terms.start == "last" and not analysis.data.yes:
         first.append("The model is of changes from one period to the next.")
+    used = [*analysis.predictor.chosen, *analysis.sample.keep]
+    current = [n for n in analysis.data.terms if n in used or level_of(n) in used]
+    if analysis.gain.lower > 0 and _is_timed(analysis) and current:
+        first.append(
+            f"It needs that same period's {labels.named(analysis, current, 4)}: if "
+            "those are not known in time, this is no forecast, so leave them out."
+        )
     rest.append(_relies_on(analysis))
     if analysis.gain.lower > 0 and (curves := analysis.by_size(analysis.fit.curves)):
         rest.append(f"It has a curve for {labels.named(analysis, curves, 3)}.")
@@ -119,13 +132,15 @@ def _relies_on(analysis: Analysis) -> str:
     listed = {*analysis.shortlist, *analysis.sample.keep}
     if not used:
         return "The model uses none of the candidates."
+    if analysis.gain.lower <= 0:
+        return f"The fit leans on {labels.named(analysis, used, 4)}, perhaps by luck."
     if analysis.penalty == "ridge" or not listed & set(used):
-        return f"The model relies most on {labels.named(analysis, used[:5])}."
+        return f"It relies most on {labels.named(analysis, used[:5])}."
     main = [name for name in used if name in listed]
     lines = [f"It relies on {labels.named(analysis, main, 8)}."]
-    if others := len(used) - len(main):
-        lines.append(f"It makes a little use of {counted(others, 'other')}.")
-    if analysis.gain.lower > 0 and not set(analysis.shortlist) <= set(analysis.stable):
+    if others := [name for name in used if name not in listed]:
+        lines.append(f"It makes a little use of {labels.named(analysis, others, 3)}.")
+    if not set(analysis.shortlist) <= set(analysis.stable):
         lines.append("Other rows would often choose some of these differently.")
     return " ".join(lines)
 
@@ -136,9 +151,9 @@ def boosting(analysis: Analysis) -> str:
     if found.lower > 0:
         return (
             "On the same folds, gradient boosting does better, with "
-            f"{percent(found.lead)} less {measure} (90% interval {percent(found.lower)} "
-            f"to {percent(found.upper)}). Use it if accuracy matters more than a model "
-            "that can be read."
+            f"{percent(found.lead)} less {measure} (90% interval "
+            f"{percent(found.lower)} to {percent(found.upper)}). Use it if accuracy "
+            "matters more than a model that can be read."
         )
     if found.upper < 0 or found.lead <= -1:
         return "On the same folds, gradient boosting does worse."

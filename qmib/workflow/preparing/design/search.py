@@ -78,9 +78,8 @@ def _orders(
     """Say whether an axis that is in no grid may be the time."""
     columns = [x for name, x in others.items() if name not in axis.names]
     related = [x for x in columns if abs(x @ y) < NEAR_COPY * y @ y]
-    controls = np.column_stack(
-        [np.ones(len(y)), *related[: len(y) // ROWS_PER_CONTROL]]
-    )
+    related = related[: len(y) // ROWS_PER_CONTROL]
+    controls = np.column_stack([np.ones(len(y)), *related])
     y = y if groups is None else tests.within(y, groups)
     if axis.times.dtype.kind not in "iuf":
         # Dates of birth are irregular, and an age explains what they do.

@@ -17,7 +17,8 @@ FILLED = 0.4  # of the grid: this marked 14 real panels, and none of 44 cross-se
 DISTINCT = 0.98  # of the rows: a few may have been entered twice
 MANY_UNITS = 8  # fewer numbers are weak evidence, unless each has as many rows
 MIN_INTRACLASS = 0.1  # any omitted curve can leave this much between a number's values
-MIN_OF_VARIABLE = 0.03  # the same for effect_of, where a little can bias the estimate
+MIN_BIAS = 0.05  # standard deviations, by which clusters could move an effect
+STRONG_INTRACLASS = 0.15  # so much matters to an effect, whatever effect_of does
 MIN_INFLATION = 0.1  # of an estimate's variance: less does not move an interval
 UNIT_LEVEL = 0.9  # of a variance: the column describes the unit, and not the row
 
@@ -65,7 +66,7 @@ def find_clusters(
     """Name the label by which the outcome clusters most, if enough to mislead.
 
     ``others`` holds the ranks of some other columns, with ``of`` among them. Clusters
-    mislead a prediction only if those cluster too, and an effect only if ``of`` does.
+    mislead a prediction only if those cluster too, and an effect mainly if ``of`` does.
     """
     found = {}
     for name, column in labels.items():
@@ -85,7 +86,7 @@ def find_clusters(
             continue
         if of is not None:
             own = tests.clustering(others[of], codes, beyond)
-            misleads = abs(own) > MIN_OF_VARIABLE
+            misleads = share * abs(own) > MIN_BIAS**2 or share > STRONG_INTRACLASS
         else:
             rest = [x for other, x in others.items() if other != name]
             shares = np.array([0, *(tests.clustering(x, codes, beyond) for x in rest)])
