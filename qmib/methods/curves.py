@@ -32,10 +32,11 @@ class Curve:
 
 @dataclass(frozen=True)
 class Product:
-    """The name of an interaction."""
+    """The name of an interaction, or of the first column divided by the second."""
 
     first: Hashable
     second: Hashable
+    is_ratio: bool = False
 
     def __str__(self) -> str:
         return f"{self.first} × {self.second}"

@@ -88,6 +88,9 @@ class History:
         check_size(count, data.X.shape[1] * (1 + data.lags))
         rows, places = self.record.take(usable), order[usable]
         X, terms, autoregressive = self.modelled(rows, self.past)
+        if self.period_effects.any():  # or a fold could take rounding for a signal
+            grain = ABSORBED**1.5 * (X.max() - X.min()).replace(0, 1)
+            X = (X / grain).round() * grain
         y = self.time_terms.measured(rows, self.past)[:, 0]
         spread = 1 if self.logged else np.ptp(data.y)
         if np.ptp(y) <= ABSORBED * spread or is_constant(y):

@@ -16,7 +16,7 @@ from qmib.workflow.preparing.time_column import DAY
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)
 LIKELY = 0.05  # the F-test's level for a term that costs one column
 CLEAR = 0.01  # its level for seasons, which cost many, and for a trend in changes
-LOG_LIKELIHOOD = 1  # by which logarithms must fit better, as levels are plainer
+WIDE = 1.5  # the top of a series over its bottom: with less, logarithms change nothing
 ROWS_PER_COLUMN = 3  # with fewer, these terms would leave too little for the others
 SPACING = 0.1  # by how much the gaps between times may differ, as months do
 OFFERED_LAGS, SPARED = 3, 0.15  # lags, and the share of the periods that they may cost
@@ -54,11 +54,10 @@ def grows_by_percentages(record: Record) -> bool:
     past = Past(record)
     later = record.take(past.reaches(record, 1))
     now, before = later.values[:, 0], past.last(later)[:, 0]
-    is_positive = len(now) > 1 and record.values[:, 0].min() > 0
-    if not (is_positive and is_non_stationary(later, past, 0)):
+    is_wide = len(now) > 1 and 0 < WIDE * record.values[:, 0].min() < now.max()
+    if not (is_wide and is_non_stationary(later, past, 0)):
         return False
-    in_logs = np.var(np.log(now / before)) * stats.gmean(now) ** 2
-    return bool(np.var(now - before) > in_logs * np.exp(2 * LOG_LIKELIHOOD / len(now)))
+    return bool(np.std(np.log(now / before)) * stats.gmean(now) < np.std(now - before))
 
 
 def is_non_stationary(rows: Record, past: Past, usual: Array | float) -> bool:

@@ -9,7 +9,7 @@ from qmib.checks import Array
 from qmib.inference.imputation import Imputation
 from qmib.inference.one_slope import Estimate, WeightedSum
 
-STAYS = 0.95  # of the rows after a start: a few repeals do not change the design
+STAYS = 0.8  # of the rows after a start: a few repeals do not change the design
 MOST = 0.75  # of the groups in which it varies must be seen before their start
 COMPARED = 0.25  # of the treated rows must have untreated ones to be compared with
 WINDOW = 10  # periods on each side of the start, which is all that a figure can show

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+import numpy as np
 import pandas as pd
 
 from qmib.messages.advice import Settings, advise
@@ -14,6 +15,7 @@ from qmib.workflow.prediction.leaks import TOO_GOOD, Verdict, leak_question
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import ALL, NONE
 
+LUCK = 2  # standard deviations of a move by chance, which a real move must exceed
 SHOWN = 0.1  # of a standard error: a control that moves the estimate less has no figure
 
 
@@ -58,11 +60,14 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
     # Strong controls shrink the standard error, yet move even a trial's estimate.
     raw, se, _, _, rows = alone.found.interval()
     se = se if se > 0 else alone.found.classical**0.5  # one group gives no jackknife
-    short = study.added_by(data.unvouched)[0]  # on the rows that the controls leave
+    short, added = study.added_by(data.unvouched)  # on the rows that they leave
     by_rows, lost = short.estimate - raw, rows - full.rows.sum()
-    costs_rows = abs(by_rows) > se or 2 * lost >= rows
-    shifts = [full.estimate - raw, full.estimate - short.estimate, *moves]
-    if max(map(abs, shifts)) <= se and not costs_rows and not barred:
+    # In a trial a control moves it by chance, and further the more that it explains.
+    luck = np.r_[added.std()[moves.index], added.sum(axis=1).std()] / short.noise**0.5
+    shifts = np.abs([*moves, full.estimate - short.estimate])
+    by_chance = np.sqrt(max(lost, 0) / (rows - lost))
+    costs_rows = abs(by_rows) > se * max(1, LUCK * by_chance) or 2 * lost >= rows
+    if (shifts <= se * np.maximum(1, LUCK * luck)).all() and not (costs_rows or barred):
         return None
 
     seen = (

@@ -37,7 +37,9 @@ class EffectFrame:
         self.codes: dict[str, Array] = {}
         if self.is_grouped and not (structure.kind == "series" and structure.within):
             groups = structure.blocks[rows]
-            if data.X[self.column].iloc[rows].groupby(groups).nunique().max() > 1:
+            varying = sum(data.X[self.column].iloc[rows].groupby(groups).nunique() > 1)
+            # One group is enough for a policy, but is otherwise only a slip in a trial.
+            if varying >= (1 if structure.has_period_effects else 2):
                 self.codes["group"] = structure.blocks
                 rows = rows[np.bincount(groups)[groups] > 1]  # a lone row is all effect
         if structure.has_period_effects and structure.periods is not None:

@@ -1,8 +1,8 @@
-"""Add curves, steps and products to the controls, while a test calls for them.
+"""Add curves, steps, products and ratios to the controls, while a test calls for them.
 
 A term biases an effect only if it goes with the variable and with the outcome, so one
 test looks at what is left of both. A term that is chosen may itself be multiplied by a
-control, which is how a ratio, or a product of three, is approached.
+control, which is how a product of three is reached.
 """
 
 from collections.abc import Hashable, Iterator
@@ -61,7 +61,8 @@ def _promising(
         yield curve, raw[curves[curve]], len(curves)
 
     steps, tests = {}, 0
-    for name in dict.fromkeys(c.of for c in frame.X if isinstance(c, Curve)):
+    numbers = dict.fromkeys(c.of for c in frame.X if isinstance(c, Curve))
+    for name in numbers:
         values, places = np.unique(raw[name].iloc[frame.rows], return_inverse=True)
         below = np.bincount(places).cumsum()[:-1]
         sums = np.array([np.bincount(places, e).cumsum()[:-1] for e in residuals.T])
@@ -73,12 +74,27 @@ def _promising(
 
     parents = [*plain, *frame.columns(chosen)]
     Z = z_scores(raw[parents].to_numpy())[0]
-    weighted, B = Z[frame.rows].T * residuals.T[:, None], Z[frame.rows, : len(plain)]
-    scores = ((weighted @ B) ** 2 / (weighted**2 @ B**2 + COLLINEAR)).sum(axis=0)
     pairs = np.argwhere(np.tri(len(parents), len(plain), -1))
-    for j, k in pairs[np.argsort(-scores[*pairs.T], kind="stable")[:TRIED]]:
+    for j, k in _best_pairs(
+        Z[frame.rows], Z[frame.rows, : len(plain)], pairs, residuals
+    ):
         product = Product(parents[j], parents[k])
         yield product, pd.DataFrame({product: Z[:, j] * Z[:, k]}), len(pairs)
+
+    amounts = [name for name in numbers if raw[name].min() >= 0]
+    A = raw[amounts].to_numpy() / raw[amounts].mean().to_numpy()
+    pairs = np.argwhere((A.min(axis=0, initial=1) > 0) > np.eye(len(amounts)))
+    inverse = 1 / np.where(A > 0, A, 1)
+    for j, k in _best_pairs(A[frame.rows], inverse[frame.rows], pairs, residuals):
+        ratio = Product(amounts[j], amounts[k], is_ratio=True)
+        yield ratio, pd.DataFrame({ratio: A[:, j] * inverse[:, k]}), len(pairs)
+
+
+def _best_pairs(A: Array, B: Array, pairs: Array, residuals: Array) -> Array:
+    """Return the pairs of columns whose products go most with the residuals."""
+    weighted = A.T * residuals.T[:, None]
+    scores = ((weighted @ B) ** 2 / (weighted**2 @ B**2 + COLLINEAR)).sum(axis=0)
+    return pairs[np.argsort(-scores[*pairs.T], kind="stable")[:TRIED]]
 
 
 class _Fit:

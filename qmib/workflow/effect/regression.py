@@ -15,6 +15,7 @@ from qmib.messages.phrases import listed
 from qmib.methods.curves import Curve, Product, Step
 from qmib.methods.design import z_scores
 from qmib.methods.engine.terms import Terms
+from qmib.workflow.dependence.model_frame import among
 from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.effect import balance
 from qmib.workflow.effect.adoption import find_adoption
@@ -60,9 +61,12 @@ class Regression:
         room = ROOM * (np.array([rows - design.absorbed, frame.blocks.max() + 1]) - 4)
         self.is_sparse = bool(((X.shape[1], between) > room.clip(min=0)).any())
         if self.is_sparse:
-            Z, names = frame.ordered.to_numpy(), list(frame.ordered)
-            layout = Terms.checked(names, frame.terms, frame.unpenalised)
-            place = names.index(design.column)
+            # A lasso does not count the fixed effects, so beside them it has no curves.
+            names = [
+                c for c in frame.ordered if not (design.codes and type(c) is Curve)
+            ]
+            layout = Terms.checked(names, among(frame.terms, names), frame.unpenalised)
+            Z, place = frame.X[names].to_numpy(), names.index(design.column)
             lines = choose_controls(Z, frame.y, place, layout, frame.blocks, "generous")
         self.controls = lines + add_further_terms(design, lines)
         self.frame = design.frame

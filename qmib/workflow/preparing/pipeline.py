@@ -138,7 +138,9 @@ def _prepare(
 
     columns = _but(every, [roles.group, *time])
     left_out = screen(columns, roles, groups)
-    copies = find_copies(_but(columns, [*left_out, *roles.vouched]), y, times)
+    # For an effect, a doubtful column is weighed later with the other controls.
+    doubted = _but(columns, [*left_out, *roles.vouched])
+    copies = find_copies(doubted, y, times, may_ask=roles.effect_of is None)
     left_out |= dict.fromkeys(copies, COPY)
     twins = find_duplicates(_but(columns, left_out), roles.wanted)
     for name, twin in twins.items():

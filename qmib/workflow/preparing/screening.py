@@ -25,8 +25,8 @@ def screen(
     """Say why each column is left out, if it is. ``labels`` names the units."""
     left_out = {}
     for name, column in columns.items():
-        reason = ASKED if name in roles.leave_out else NO_CONTROL
-        reason = why_unusable(column) if roles.offers(name) else reason
+        why = ASKED if name in roles.leave_out else NO_CONTROL
+        reason = why_unusable(column) if roles.offers(name) else why
         if reason in (SPARSE, ROW_NUMBERS) and name in roles.vouched:
             continue
         if reason and name in roles.wanted:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from qmib.messages.phrases import counted, joined, number
-from qmib.methods.curves import Curve, Step
+from qmib.methods.curves import Curve, Product, Step
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.report import labels
 from qmib.workflow.report.method_sentences import blocks, of_all
@@ -105,13 +105,13 @@ def _controls(analysis: Analysis) -> list[str]:
         )
     elif study.lines:
         lines.append(f"We controlled for {held}, with no selection among them.")
-    if absorbed := [n for n in analysis.data.keep if n not in study.frame.terms]:
+    if absorbed := [n for n in analysis.data.terms if n not in study.frame.terms]:
         lines.append(f"The fixed effects absorb {labels.named(analysis, absorbed)}.")
     count = sum(isinstance(term, Curve) for term in study.frame.terms)
     if count:
         lines.append(f"We tried a spline and a step in {counted(count, 'number')}.")
     if len(study.design.plain) > 1:
-        lines.append("We tried products of the controls.")
+        lines.append("We tried products of the controls, and ratios of any amounts.")
     if count or len(study.design.plain) > 1:
         further = [term for term in study.controls if term not in study.lines]
         added = dict.fromkeys(_in_words(analysis, term) for term in further)
@@ -126,7 +126,9 @@ def _in_words(analysis: Analysis, term: Hashable) -> str:
     names = labels.named(analysis, sorted(analysis.study.owners(term), key=str))
     if isinstance(term, Step):
         return f"a step in {names} at {number(term.cut, 6)}"
-    return f"a curve in {names}" if isinstance(term, Curve) else f"a product of {names}"
+    if isinstance(term, Product):
+        return f"the {'ratio' if term.is_ratio else 'product'} of {names}"
+    return f"a curve in {names}"
 
 
 def _uncertainty(analysis: Analysis) -> list[str]:

@@ -122,7 +122,10 @@ def _warnings(analysis: Analysis) -> list[str]:
         )
     count = study.found.effective_clusters
     if count < FEW[analysis.unit] and not study.rests_on_one:
-        noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
+        unit = (
+            "periods" if any(study.found.codes != study.frame.blocks) else analysis.unit
+        )
+        noun = "time block" if unit == "periods" else unit[:-1]
         lines.append(
             f"The evidence is the equivalent of only {counted(round(count), noun)} of "
             "equal weight, and the interval is widened for that."

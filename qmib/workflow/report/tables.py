@@ -73,7 +73,9 @@ def specifications(analysis: Analysis) -> Table:
     if unit := labels.unit(analysis):
         lines.append(f"It is in {unit}.")
     if own.fixed_effects:
-        lines.append("Every row has the fixed effects.")
+        lines.append("Every model has the fixed effects.")
+    elif analysis.history.time_terms.uses_time:
+        lines.append("Every model has the changes and time terms of the methods below.")
     if study.PLAIN in table.index:
         errors = "clustered" if own.design.is_grouped else "robust (HC1)"
         lines.append(
