@@ -44,22 +44,15 @@ def add_report(commands: Any) -> None:
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    report.set_defaults(run=run_report)
+    report.set_defaults(run=run_report, output=Path("report.html"))
     report.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Stata or SPSS")
-    for name, default, text in (
-        (
-            "--output",
-            "report.html",
-            "the report: .html (report.html by default) or .docx",
-        ),
-        ("--predict", None, "a file of new rows to predict"),
-        (
-            "--predictions",
-            None,
-            "where to write those (OUTPUT-predictions.csv by default)",
-        ),
-    ):
-        report.add_argument(name, type=Path, default=default, metavar="FILE", help=text)
+    files = {
+        "--output": "the report: .html (report.html by default) or .docx",
+        "--predict": "a file of new rows to predict",
+        "--predictions": "where to write those (OUTPUT-predictions.csv by default)",
+    }
+    for name, text in files.items():
+        report.add_argument(name, type=Path, metavar="FILE", help=text)
     for title, settings in SECTIONS.items():
         section = report.add_argument_group(title.lower())
         for name, setting in settings.items():
@@ -74,17 +67,13 @@ def add_report(commands: Any) -> None:
 
 def run_report(options: argparse.Namespace) -> str:
     from qmib.workflow.file_to_report import make_report
-    from qmib.workflow.report.report import (
-        check_targets,
-        save,  # slow, and --help needs none
-    )
+    from qmib.workflow.report.report import check_targets, save  # --help needs none
 
     output, new = options.output.expanduser(), options.predict
     if options.predictions and not new:
         raise InputError("--predictions needs --predict, the file of new rows.")
-    target = new and (
-        options.predictions or output.with_name(f"{output.stem}-predictions.csv")
-    )
+    beside = output.with_name(f"{output.stem}-predictions.csv")
+    target = new and (options.predictions or beside)
     check_targets(output, target, [Path(options.file), *filter(None, [new])])
     settings = {name: getattr(options, name) for name in SETTINGS}
     with advising("flags"):

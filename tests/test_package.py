@@ -46,7 +46,7 @@ def test_no_two_files_share_a_name():
     ("file", "line", "contract"),
     [
         ("course/project.py", "import qmib.workflow.settings", "rooms of qmib"),
-        ("files/missing_marks.py", "def f(): import qmib.files.reading", "No cycle"),
+        ("files/limits.py", "def f(): import qmib.files.reading", "No cycle"),
     ],
 )
 def test_lint_fails_on_a_cycle_or_a_broken_layer(tmp_path, file, line, contract):

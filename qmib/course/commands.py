@@ -16,8 +16,7 @@ def run_new(options: Namespace) -> str:
 
 
 def run_fixtures(options: Namespace) -> str:
-    from qmib.course.fixture import write_fixture
-    from qmib.course.project import INSTALLED
+    from qmib.course.project import INSTALLED, write_fixture
 
     if INSTALLED:
         raise InputError(

@@ -84,9 +84,8 @@ def fragment(parts: Iterable[Part]) -> str:
                 image = f'<img src="{source}" alt="{escape(part.caption)}">'
                 caption = _caption(f"Figure {next(figures)}", text)
                 inner += f"<figure>{image}{caption}</figure>\n"
-        html += (
-            f"<{AROUND[role]}>{inner}</{AROUND[role]}>\n" if role in AROUND else inner
-        )
+        around = AROUND.get(role)
+        html += f"<{around}>{inner}</{around}>\n" if around else inner
     # These classes keep a notebook from reading a $ in a name as mathematics.
     classes = "qmib tex2jax_ignore mathjax_ignore"
     return f'<style>{CSS}</style><main class="{classes}">{html}</main>'
@@ -100,11 +99,8 @@ def _table(table: Table) -> str:
     def line(cells: list[str], tag: str) -> str:
         kinds = ["words"] * table.words + ["number"] * (len(cells) - table.words)
         pairs = zip(kinds, map(escape, cells), strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} class="{k}">{c}</{tag}>' for k, c in pairs)
-            + "</tr>"
-        )
+        inner = "".join(f'<{tag} class="{k}">{c}</{tag}>' for k, c in pairs)
+        return f"<tr>{inner}</tr>"
 
     header, *rows = table.rows
     body = "\n".join(line(row, "td") for row in rows)

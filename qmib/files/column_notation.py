@@ -11,8 +11,13 @@ import numpy as np
 import pandas as pd
 
 from qmib.files.date_formats import YEARS, as_text, dates_under, no_later_than
-from qmib.files.missing_marks import MISSING_AMONG_NUMBERS
-from qmib.files.number_formats import CURRENCY, Numeral, Percent, parse
+from qmib.files.number_formats import (
+    CURRENCY,
+    MISSING_AMONG_NUMBERS,
+    Numeral,
+    Percent,
+    parse,
+)
 
 SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
 SCALES |= {"bn": 1e9, "billion": 1e9}

@@ -12,9 +12,10 @@ import pandas as pd
 
 from qmib.files.column_notation import Notation, codes_among, notation_of
 from qmib.files.date_formats import DATE, as_text, date_layouts
-from qmib.files.missing_marks import MISSING, MISSING_AMONG_NUMBERS
 from qmib.files.number_formats import (
     BREAK,
+    MISSING,
+    MISSING_AMONG_NUMBERS,
     OTHER_MARK,
     Percent,
     parse,

@@ -1,4 +1,4 @@
-"""Read numbers as people write them: 1.234,5, (3.5), 12%, EUR 141 or 1:23:45."""
+"""Read numbers as people write them, such as 1.234,5 or 12%, and their blanks."""
 
 import re
 from functools import lru_cache
@@ -20,6 +20,12 @@ PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
 }
 DURATION = re.compile(r"-?(?:\d{1,4} days?,? )?\d{1,5}:\d\d:\d\d(?:[.,]\d+)?", re.A)
 NINES = str.maketrans("012345678\1", "9999999990")
+MISSING = re.compile(
+    r"|\.{1,3}|…|\.[a-z]|:(?: ?[a-z]{1,3})?"  # as Stata and Eurostat write them
+    r"|[nN][/.][aA]\.?|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/[09]|[A-Z]+)[!?]"
+)
+# Among words these may mean something: NA is also Namibia.
+MISSING_AMONG_NUMBERS = re.compile(rf"{MISSING.pattern}|NA|na|None")
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:

@@ -13,7 +13,7 @@ from qmib.files import file_types, workbooks
 from qmib.files.column_notation import Notation
 from qmib.files.column_types import Cell, blanked, make_table
 from qmib.files.header_rows import Row
-from qmib.files.missing_marks import MISSING
+from qmib.files.number_formats import MISSING
 from qmib.files.source import Source, fingerprint
 from qmib.files.stata_spss import read_labelled
 from qmib.files.table_edges import find_columns, find_new_columns

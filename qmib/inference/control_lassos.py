@@ -22,9 +22,7 @@ MARGIN = 1.1  # how far the plug-in λ stays above the largest score of pure noi
 GAMMA = 0.1  # divided by log n, the chance that any noise variable enters
 STARTING_COLUMNS = 5  # the first residuals come from this many, the most correlated
 ROUNDS = 15  # of re-estimating the penalty loadings
-CROWDED = (
-    0.25  # of the rows: more columns leave residuals so small that noise floods in
-)
+CROWDED = 0.25  # of the rows: more columns leave residuals so small that noise enters
 # A needless control costs one row, and a missed one costs the interval its coverage.
 SPENT = 0.07  # of the clusters: what the variable's lasso may spend on noise
 MOST_CHANCE = 0.3  # that a noise column enters, however many the rows
@@ -75,9 +73,8 @@ def choose_controls(
         held = basis.Q[np.r_[np.ones(basis.free, bool), for_d.repeat(basis.widths)]]
         if (left := _residual(d - d.mean(), held)).std() > COLLINEAR * d.std():
             y = y - d * (left @ (y - y.mean())) / (left @ left)
-    chosen[basis.terms[for_d | _lasso(basis, y, codes, is_curve, generous=False)]] = (
-        True
-    )
+    for_y = _lasso(basis, y, codes, is_curve, generous=False)
+    chosen[basis.terms[for_d | for_y]] = True
     names = {terms.names[g] for g in np.flatnonzero(chosen)}
     names |= {name.of for name in names if isinstance(name, Curve)}
     return [name for name in terms.names if name in names]
@@ -111,10 +108,8 @@ def _lasso(
         return np.sqrt(stats.chi2.isf(chance, basis.widths) / basis.widths / n)
 
     if generous:
-        chance = min(
-            SPENT * (codes.max() + 1) / max(basis.widths[~is_curve].sum(), 1),
-            MOST_CHANCE,
-        )
+        lines = max(basis.widths[~is_curve].sum(), 1)
+        chance = min(SPENT * (codes.max() + 1) / lines, MOST_CHANCE)
         lam, residual = quantile(chance * np.where(is_curve, CURVES_CHANCE, 1)), y
         for _ in range(ROUNDS):
             chosen, theta = fit(lam, residual)

@@ -127,9 +127,8 @@ def double_selection(
     if (given.of_column == given.of_column[place]).sum() > 1:
         raise InputError(f"{of!r} is part of a term. Take it out of terms.")
     if rule == "generous" if curves is None else curves:
-        bends = curves_for(
-            pd.DataFrame(values, columns=names).drop(columns=[of]), codes
-        )
+        others = pd.DataFrame(values, columns=names).drop(columns=[of])
+        bends = curves_for(others, codes)
         values, names = np.c_[values, bends], [*names, *bends]
     layout = Terms.checked(names, with_curves(terms or {}, names), as_list(keep))
     chosen = choose_controls(values, outcome, place, layout, codes, rule)
@@ -151,14 +150,11 @@ def double_selection(
         )
     yes_or_no = set(outcome) == {0, 1}
     found = fitted.interval(level, yes_or_no)
-    full = len(outcome) >= AMPLE * len(every) and slope(
-        values[:, every], outcome, codes
-    )
+    is_ample = len(outcome) >= AMPLE * len(every)
+    full = slope(values[:, every], outcome, codes) if is_ample else None
     lines = [name for name in chosen if not isinstance(name, Curve)]
     bent = [name for name in lines if Curve(name) in chosen]
-    return Effect(
-        of, *found[:4], lines, bent, full.interval(level, yes_or_no) if full else None
-    )
+    return Effect(of, *found[:4], lines, bent, full and full.interval(level, yes_or_no))
 
 
 def _refusal(X: pd.DataFrame) -> InputError:

@@ -20,15 +20,11 @@ class FixedEffects:
         design, fitted: The dummies of all the rows, and of the fitted ones.
     """
 
-    def __init__(
-        self, codes: Sequence[Array], rows: Array | slice = slice(None)
-    ) -> None:
-        places = np.arange(len(codes[0]))
-        dummies = [
-            sparse.csr_array((np.ones(len(own)), (places, own))) for own in codes
-        ]
+    def __init__(self, codes: Sequence[Array], rows: Array | None = None) -> None:
+        ones, places = np.ones(len(codes[0])), np.arange(len(codes[0]))
+        dummies = [sparse.csr_array((ones, (places, own))) for own in codes]
         self.design = sparse.hstack(dummies, "csr")
-        self.fitted = self.design[rows]
+        self.fitted = self.design if rows is None else self.design[rows]
         self.gram = self.fitted.T @ self.fitted
         damped = self.gram + DAMPING * sparse.eye_array(self.gram.shape[0])
         self._solve = splu(damped.tocsc(), "COLAMD", diag_pivot_thresh=0).solve

@@ -75,7 +75,5 @@ class Imputation:
         moves, used = np.bincount(clusters, pull), rows | self.untreated
         variance = float(moves @ moves) * (1 - 1 / len(np.unique(clusters[used])))
         noise = np.sum(self.gaps[self.untreated] ** 2) / self.spare
-        weights, spare = own + through_fit, self.spare
-        return WeightedSum(
-            estimate, weights, residual, used, clusters, variance, noise, spare
-        )
+        by_row = own + through_fit, residual, used, clusters
+        return WeightedSum(estimate, *by_row, variance, noise, self.spare)

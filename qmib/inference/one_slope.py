@@ -67,10 +67,8 @@ class WeightedSum(NamedTuple):
         So the variance is never below the classical one, and for a yes/no outcome it
         counts one more yes. The t distribution goes by the effective clusters.
         """
-        variance, squares = (
-            np.maximum(self.jackknife, self.within * self.classical),
-            self.weights**2,
-        )
+        variance = np.maximum(self.jackknife, self.within * self.classical)
+        squares = self.weights**2
         if yes_or_no:
             variance += squares / squares.sum() @ squares
         se, df = float(np.sqrt(variance)), min(self.effective_clusters - 1, self.spare)
@@ -84,9 +82,8 @@ class WeightedSum(NamedTuple):
         variance = sums @ sums * len(sums) / (len(sums) - 1) * (n - 1) / self.spare
         df = self.spare if len(sums) == n else len(sums) - 1
         half = stats.t.ppf(0.975, df) * (se := float(np.sqrt(variance)))
-        return Estimate(
-            self.estimate, se, self.estimate - half, self.estimate + half, n
-        )
+        ends = self.estimate - half, self.estimate + half
+        return Estimate(self.estimate, se, *ends, n)
 
 
 def slope(
@@ -114,15 +111,5 @@ def slope(
     if noise and (pairs := 1 - np.count_nonzero(sizes) / len(y)) >= 1 / 4:
         apart = residual - np.bincount(codes, residual)[codes] / sizes[codes]
         within = min(apart @ apart / (residual @ residual) / pairs, 1)
-    rows = np.ones(len(y), dtype=bool)
-    return WeightedSum(
-        float(weights @ y),
-        weights,
-        residual,
-        rows,
-        codes,
-        variance,
-        noise,
-        spare,
-        within,
-    )
+    by_row = weights, residual, np.ones(len(y), dtype=bool), codes
+    return WeightedSum(float(weights @ y), *by_row, variance, noise, spare, within)

@@ -46,9 +46,8 @@ def strengths(X: pd.DataFrame, y: Array, terms: Members) -> pd.DataFrame:
     for name, columns in terms.items():
         own = X.columns.get_indexer(columns)
         rows[name] = _partial_r2(of_variable, own), _partial_r2(of_outcome, own + 1)
-    return pd.DataFrame.from_dict(
-        rows, "index", float, ["with_variable", "with_outcome"]
-    )
+    columns = ["with_variable", "with_outcome"]
+    return pd.DataFrame.from_dict(rows, "index", float, columns)
 
 
 def _partial_r2(inverse: Array, places: Array) -> float:

@@ -17,7 +17,7 @@ from qmib.checks import (
 from qmib.inference.least_squares import least_squares
 from qmib.messages.phrases import counted
 from qmib.messages.printing import Result
-from qmib.methods.resampling import random_half
+from qmib.methods.folds import random_half
 
 Selector = Callable[[pd.DataFrame, pd.Series], Sequence[Hashable]]
 

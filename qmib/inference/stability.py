@@ -11,7 +11,7 @@ from qmib.messages.errors import InputError
 from qmib.messages.phrases import counted, number
 from qmib.messages.printing import Result, left_out_note
 from qmib.methods.design import make_design, standardise
-from qmib.methods.resampling import half_samples
+from qmib.methods.folds import half_samples
 from qmib.methods.walk import walk_design
 
 

@@ -15,11 +15,8 @@ def asking_in_turn(step: Callable[[Settings], Value], settings: Settings) -> Val
         try:
             return step(settings)
         except InputError as error:
-            if not (
-                error.questions[0].remedies
-                and sys.stdin.isatty()
-                and sys.stdout.isatty()
-            ):
+            is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+            if not (error.questions[0].remedies and is_terminal):
                 raise
             # The next question may depend on this answer, so it is found afresh.
             if (answer := _ask(error.questions[0])) is None:
@@ -33,24 +30,34 @@ def _ask(question: Question) -> Settings | None:
     print(f"\n{textwrap.fill(question.seen, width)}")
     remedies, columns = list(question.remedies.values()), list(question.choices)
     lines = [f"{name!r}{text}" for name, text in question.choices.items()]
-    prompt = "Type their numbers, such as 1 3 4, or 0 for none, or q to stop: "
+    prompt = "Type their numbers, such as 1 3 5-9, or 0 for none, or q to stop: "
     if not columns:
         lines = [f"{when}: {advise(**how)}" for when, how in question.remedies.items()]
         prompt = "Type a number, or q to stop: "
     for number, line in enumerate(lines, 1):
         print(textwrap.fill(f"{number:3}. {line}", width, subsequent_indent="     "))
-    numbers = {str(place + 1): place for place in range(len(lines))}
     while True:
         try:
-            typed = input(prompt).lower().replace(",", " ").split()
+            typed = input(prompt).strip().lower()
         except EOFError:
             return None
-        if typed == ["q"]:
+        if typed == "q":
             return None
-        if columns and typed in (["0"], ["none"]):
+        if columns and typed in ("0", "none"):
             return question.rest
-        if typed and set(typed) <= set(numbers):
-            if columns:
-                return question.leaving_out([columns[numbers[n]] for n in typed])
-            if len(typed) == 1:
-                return remedies[numbers[typed[0]]]
+        if (places := _places(typed, len(lines))) and columns:
+            return question.leaving_out([columns[place] for place in places])
+        if len(places) == 1:
+            return remedies[places[0]]
+
+
+def _places(typed: str, count: int) -> list[int]:
+    """Read numbers and ranges from 1 to ``count``. Anything else is no answer."""
+    places: list[int] = []
+    for word in typed.replace(",", " ").split():
+        first, _, last = word.partition("-")
+        ends = [int(end) if end.isdecimal() else 0 for end in (first, last or first)]
+        if not 1 <= ends[0] <= ends[1] <= count:
+            return []
+        places += range(ends[0] - 1, ends[1])
+    return places

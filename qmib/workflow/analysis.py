@@ -13,6 +13,7 @@ import pandas as pd
 from qmib.checks import Array, check_choice, check_count
 from qmib.files.reading import read_new_rows
 from qmib.inference.double_selection import Effect
+from qmib.messages.advice import advising
 from qmib.messages.errors import InputError
 from qmib.messages.printing import Result
 from qmib.methods.design import imputed
@@ -80,7 +81,8 @@ class Analysis(Result):
         check_count("seed", self.seed, least=0)
         if self.data.effect_of is not None:  # its controls are checked when it is used
             return
-        frame = self.structure.frame
+        with advising(**self.data.settings):
+            frame = self.structure.frame
         if frame.keep:
             kept = frame.columns(frame.unpenalised)
             frame.recipe(kept).check(imputed(frame.X[kept].to_numpy()), frame.y)
@@ -99,7 +101,8 @@ class Analysis(Result):
     def predictor(self) -> Predictor:
         """The home of the first question: what predicts the outcome?"""
         predictor = self._predictor(self.structure)
-        check_leaks(predictor, lambda data: self._predictor(structure_of(data)))
+        with advising(**self.data.settings):  # advice repeats any list that it adds to
+            check_leaks(predictor, lambda data: self._predictor(structure_of(data)))
         return predictor
 
     def _predictor(self, structure: Structure) -> Predictor:
@@ -116,7 +119,8 @@ class Analysis(Result):
         """The home of the third: how much does ``effect_of`` matter?"""
         if self.data.effect_of is None:
             raise InputError("Name the variable as effect_of, to study its effect.")
-        check_controls(study := Study(self.structure))
+        with advising(**self.data.settings):
+            check_controls(study := Study(self.structure))
         return study
 
     @cached_property

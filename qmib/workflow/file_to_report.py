@@ -16,9 +16,7 @@ from qmib.workflow.settings import SETTINGS
 
 def make_report(file: Any, settings: Mapping[str, Any]) -> Report:
     """Do all the work now, so that any error comes at once, in the reader's terms."""
-    given = {
-        n: _checked(n, value) for n, value in settings.items() if value is not None
-    }
+    given = {n: _checked(n, settings[n]) for n in settings if settings[n] is not None}
     if "outcome" not in given:
         raise InputError("Name the outcome: the column that is to be explained.")
     report = Report(asking_once(partial(_analyse, file), given))

@@ -40,11 +40,8 @@ def read_settings(cell: str) -> dict[str, Any]:
     counts = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
     if twice := [name for name in found if counts[name] > 1]:
         raise InputError(
-            *(
-                f"{name} is set on {counts[name]} lines, and the last would undo the "
-                "rest. Keep the line that you want, and delete the others."
-                for name in twice
-            )
+            f"{twice[0]} is set on {counts[twice[0]]} lines, and the last would undo "
+            "the rest. Keep the line that you want, and delete the others."
         )
     is_stated = found.get("GROUP") or found.get("TIME")
     if found.get("FILE") == fixture_path() and not is_stated:

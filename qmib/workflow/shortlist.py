@@ -14,7 +14,7 @@ from qmib.inference.least_squares import least_squares
 from qmib.messages.errors import InputError
 from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem
-from qmib.methods.resampling import half_samples
+from qmib.methods.folds import half_samples
 from qmib.methods.validation import CrossValidation
 from qmib.workflow.dependence.folds import selecting_half
 from qmib.workflow.dependence.model_frame import ModelFrame

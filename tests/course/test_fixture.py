@@ -4,8 +4,7 @@ import pytest
 
 import qmib
 from qmib.cli import main
-from qmib.course.fixture import write_fixture
-from qmib.course.project import new_project
+from qmib.course.project import new_project, write_fixture
 from qmib.data import FIXTURES
 
 

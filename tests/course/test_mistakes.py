@@ -12,7 +12,7 @@ from qmib import InputError
 from qmib.course.commands import add_commands
 from qmib.course.coursework import assigning
 from qmib.course.coursework.folder import Folder
-from qmib.course.fixture import write_fixture
+from qmib.course.project import write_fixture
 from qmib.hand_in import answers
 
 VERSION_1 = Path(__file__).with_name("version_1")

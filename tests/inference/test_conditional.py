@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.integrate import quad
 
 import qmib
-from qmib.inference.truncated import upper_tail
+from qmib.inference.conditional import upper_tail
 from tests.inference.coverage import covers, standard_errors_above_nominal
 
 

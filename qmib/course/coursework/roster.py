@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from qmib.course.coursework.sites import SITES, Row, Site, is_dummy, plain, site_of
-from qmib.files.missing_marks import MISSING
+from qmib.files.number_formats import MISSING
 from qmib.hand_in.sheets import Lines, read_lines
 from qmib.messages.errors import InputError
 from qmib.messages.phrases import listed

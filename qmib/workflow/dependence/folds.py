@@ -4,8 +4,7 @@ import numpy as np
 
 from qmib.checks import Array
 from qmib.messages.errors import InputError
-from qmib.methods.folds import Folds, each_in_turn, with_both_classes
-from qmib.methods.resampling import random_half
+from qmib.methods.folds import Folds, each_in_turn, random_half, with_both_classes
 from qmib.workflow.dependence.model_frame import ModelFrame
 from qmib.workflow.dependence.structure import Structure
 

@@ -21,10 +21,9 @@ SHOWN = 0.1  # of a standard error: a control that moves the estimate less has n
 
 def check_controls(study: Study) -> None:
     """Ask about the controls that move the estimate, or give the outcome away."""
-    if not (data := study.structure.data).unvouched:
-        return
+    data = study.structure.data
     questions = []
-    if data.settings["controls"] is None:
+    if data.unvouched and data.settings["controls"] is None:
         study = _estimable(study)
         questions.append(_what_came_first(data, study))
     seen = (

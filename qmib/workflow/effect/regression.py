@@ -62,9 +62,8 @@ class Regression:
         self.is_sparse = bool(((X.shape[1], between) > room.clip(min=0)).any())
         if self.is_sparse:
             # A lasso does not count the fixed effects, so beside them it has no curves.
-            names = [
-                c for c in frame.ordered if not (design.codes and type(c) is Curve)
-            ]
+            bare = set(frame.columns([self.of, *lines]))
+            names = [c for c in frame.ordered if c in bare or not design.codes]
             layout = Terms.checked(names, among(frame.terms, names), frame.unpenalised)
             Z, place = frame.X[names].to_numpy(), names.index(design.column)
             lines = choose_controls(Z, frame.y, place, layout, frame.blocks, "generous")

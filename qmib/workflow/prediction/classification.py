@@ -70,7 +70,6 @@ def classify(y: Array, tuning: Tuning) -> Classification:
     tied = rows.groupby(-rows["predicted"].round(9))["observed"]
     acted, found = (np.r_[0, each.cumsum()] for each in (tied.size(), tied.sum()))
     shares = np.linspace(0, 1, 101)
-    gains = pd.Series(
-        np.interp(shares, acted / acted[-1], found / max(found[-1], 1)), shares
-    )
+    caught = np.interp(shares, acted / acted[-1], found / max(found[-1], 1))
+    gains = pd.Series(caught, shares)
     return Classification(right / pairs if pairs else 0.5, table, gains)

@@ -114,9 +114,8 @@ def tune(
                 break
     kept = best.kept(alone, rules.listing)
     used = shuffles[: len(kept)]
-    resamples = np.random.default_rng(0).integers(
-        len(used), size=(RESAMPLES, len(used))
-    )
+    rng = np.random.default_rng(0)
+    resamples = rng.integers(len(used), size=(RESAMPLES, len(used)))
     again = best.kept(resamples, rules.listing)
     # The final fit has its columns in the reader's order.
     recipe = frame.recipe(list(frame.X), penalty, best.recipe.alpha, best.recipe.curves)
@@ -128,9 +127,7 @@ def tune(
 
 def _better(errors: list[Array], folds: int) -> int:
     """Pick straight lines, which come first, unless the curves are clearly better."""
-    lines, curves = (
-        each[:, each.mean(axis=0).argmin()] for each in (errors[0], errors[-1])
-    )
+    lines, curves = (errors[k][:, errors[k].mean(axis=0).argmin()] for k in (0, -1))
     saved = lines - curves
     se = saved.std() / np.sqrt(folds - 1)
     return int(saved.mean() > CLEARLY * se + TIE * lines.mean())

@@ -6,18 +6,6 @@ import pandas as pd
 
 from qmib.messages.advice import advise
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.outcome_copies import COPY
-from qmib.workflow.preparing.screening import (
-    ASKED,
-    BLANKS,
-    CONSTANT_HERE,
-    NO_CONTROL,
-    SPARSE,
-    VARIED,
-)
-
-# A column that is left out for any other reason has nothing to add.
-COULD_MATTER = ASKED, NO_CONTROL, COPY, SPARSE, BLANKS, VARIED, CONSTANT_HERE
 
 
 def on_outcome(name: Hashable, yes: str | None) -> list[str]:

@@ -1,21 +1,30 @@
-"""Recognise the outcome: a number, or one of two answers."""
+"""Recognise the outcome, and the columns that are the outcome by another name."""
 
 import re
+from collections.abc import Hashable
 
+import numpy as np
 import pandas as pd
 
-from qmib.files.column_types import is_word
+from qmib.files.column_types import FEW_LEVELS, is_word
 from qmib.files.file_types import LABELLED
 from qmib.files.source import Source
 from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
-from qmib.workflow.preparing.column_readers import as_levels, could_mean_missing
+from qmib.workflow.preparing.column_readers import (
+    Columns,
+    as_levels,
+    could_mean_missing,
+)
 
 YES = re.compile(r"1|y|t|yes|true|oui|ja|s[iíì]|sim|success|positive|pass(ed)?")
 NO = re.compile(
     r"0|n|f|no|false|non|nein|não|fail(ed|ure)?|negative|(no[tn]? |non-|did ?n).*"
 )
+BEYOND_CHANCE = 30  # rows: fewer can fall into perfect order under a strong relation
+RARER = 5  # rows must differ from the commonest value, or the order could be luck
+EXACT = 1e-3  # of a column's spread: a smaller residual is rounding
 
 
 def read_outcome(
@@ -36,11 +45,8 @@ def read_outcome(
         counts = y.value_counts()
         levels, words = sorted(counts.index), [w for w in counts.index if is_word(w)]
         # Words among numbers, or beside a yes and a no, may only mark a missing value.
-        odd = (
-            words
-            if len(words) <= len(levels) / 2
-            else [w for w in words if not _is_answer(w)]
-        )
+        is_numeric = len(words) <= len(levels) / 2
+        odd = [word for word in words if is_numeric or not _is_answer(word)]
         remedies: dict[str, Settings] = {}
         if odd and len(levels) - len(odd) >= 2 and could_mean_missing(odd):
             remedies[f"If {listed(odd)} can count as missing"] = {"missing": odd}
@@ -82,3 +88,52 @@ def yes_or_no(column: pd.Series) -> tuple[pd.Series, str] | None:
 
     is_yes = plain == max(counts.index, key=merit)
     return is_yes.astype(float).where(text.notna()), min(text[is_yes].mode())
+
+
+def find_copies(
+    columns: Columns, y: pd.Series, times: pd.Series | None, may_ask: bool
+) -> list[Hashable]:
+    """Name the monotone copies, such as a logarithm or other units."""
+    # Whatever only rises with time is in order with whatever else does.
+    trends = times is not None and _in_order(times.rank(), y)
+    copies: list[Hashable] = []
+    cuts: list[Hashable] = []
+    for name, x in columns.items():
+        if x.dtype != float:  # a few words take the order of their mean outcomes
+            x = y.groupby(x).transform("mean") if x.nunique() <= FEW_LEVELS else 0 * y
+        if not _in_order(x, y):
+            continue
+        forms = (x, y), (_log(x), y), (x, _log(y))
+        is_exact = any(a.corr(b) ** 2 > 1 - EXACT**2 for a, b in forms)
+        if is_exact or ((x + y).count() >= BEYOND_CHANCE and not trends):
+            fewest, most = sorted([x.nunique(), y.nunique()])
+            (cuts if fewest <= FEW_LEVELS < most else copies).append(name)
+    if cuts and may_ask:  # a very strong yes/no predictor sorts the outcome too
+        seen = f"Is it too good? {listed(cuts)} nearly gives the outcome away."
+        made = "If one was made from the other, as a pass is from a score"
+        remedies = {made: {"leave_out": cuts}, "If it came first": {"as_is": cuts}}
+        raise InputError(Question(seen, remedies))
+    return copies
+
+
+def _in_order(x: pd.Series, y: pd.Series) -> bool:
+    """Say whether the coarser column only rises, or only falls, with the finer."""
+    both = np.isfinite(x.to_numpy() + y.to_numpy())
+    pair = x.to_numpy()[both], y.to_numpy()[both]
+    coarse, fine = sorted(pair, key=lambda values: len(np.unique(values)))
+    if len(fine) - np.unique(coarse, return_counts=True)[1].max(initial=0) < RARER:
+        return False
+    steps = np.diff(coarse[order := fine.argsort()])
+    is_function = not steps[np.diff(fine[order]) == 0].any()
+    return bool(is_function and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def logarithm_of(y: pd.Series, columns: Columns) -> Hashable | None:
+    """Name the column whose natural logarithm the outcome is, if there is one."""
+    amounts = (n for n, x in columns.items() if x.dtype == float and x.min() > 0)
+    logs = {name: np.log(columns[name]) for name in amounts}
+    return next((n for n in logs if (y - logs[n]).abs().mean() < y.std() / 100), None)
+
+
+def _log(x: pd.Series) -> pd.Series:
+    return np.log(x) if x.min() > 0 else x

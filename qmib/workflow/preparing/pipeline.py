@@ -11,22 +11,21 @@ from qmib.files.limits import check_size
 from qmib.files.source import Source, source_of
 from qmib.messages.advice import Settings, merged
 from qmib.messages.errors import InputError, Question, asking_once
-from qmib.workflow.preparing import notes
+from qmib.workflow.preparing import notes, screening
 from qmib.workflow.preparing.column_readers import Columns, read_columns
 from qmib.workflow.preparing.design.axes import evident_time
 from qmib.workflow.preparing.design.questions import check_design
 from qmib.workflow.preparing.duplicates import find_duplicates, repeated_rows
 from qmib.workflow.preparing.encoder import fit_encoder
-from qmib.workflow.preparing.outcome import read_outcome
-from qmib.workflow.preparing.outcome_copies import COPY, find_copies, logarithm_of
+from qmib.workflow.preparing.outcome import (
+    find_copies,
+    logarithm_of,
+    read_outcome,
+)
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import ALL, NONE, SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
-from qmib.workflow.preparing.screening import (
-    CONSTANT_HERE,
-    ROW_NUMBERS,
-    screen,
-)
+from qmib.workflow.preparing.screening import CONSTANT_HERE, COPY, ROW_NUMBERS
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
 from qmib.workflow.preparing.time_column import times_in
 from qmib.workflow.preparing.treatment import find_treatment
@@ -137,7 +136,7 @@ def _prepare(
         raise InputError(Question(seen, {"If there is none": {"lags": 0}}))
 
     columns = _but(every, [roles.group, *time])
-    left_out = screen(columns, roles, groups)
+    left_out = screening.screen(columns, roles, groups)
     # For an effect, a doubtful column is weighed later with the other controls.
     doubted = _but(columns, [*left_out, *roles.vouched])
     copies = find_copies(doubted, y, times, may_ask=roles.effect_of is None)
@@ -172,7 +171,7 @@ def _prepare(
     caveats = [
         *(source.left_out if source else []),
         *notes.on_design(groups, time, bool(settings["time"])),
-        *notes.on_left_out(left_out, notes.COULD_MATTER),
+        *notes.on_left_out(left_out, screening.COULD_MATTER),
         *on_sentinels(sentinels),
     ]
     everything = [

@@ -10,6 +10,7 @@ from qmib.messages.errors import InputError
 from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
+COPY = "a copy of the outcome"
 ASKED = "you asked"
 NO_CONTROL = "not among the controls"
 ROW_NUMBERS = "row numbers"
@@ -17,6 +18,8 @@ SPARSE = "text that most rows lack"
 BLANKS = "constant apart from blanks (if a blank means no, fill it in)"
 CONSTANT_HERE = "constant in the complete rows"
 VARIED = "text that differs in most rows"
+# A column that is left out for any other reason has nothing to add.
+COULD_MATTER = ASKED, NO_CONTROL, COPY, SPARSE, BLANKS, VARIED, CONSTANT_HERE
 
 
 def screen(

@@ -116,15 +116,11 @@ def _warnings(analysis: Analysis) -> list[str]:
             "answer leans on the form of the model."
         )
     if (placebo := study.placebo) and placebo[1].lower * placebo[1].upper > 0:
-        lines.append(
-            "The trends were not parallel before the start, so this may be no effect "
-            "at all."
-        )
+        lines.append("The trends were not parallel before, so this may be no effect.")
     count = study.found.effective_clusters
     if count < FEW[analysis.unit] and not study.rests_on_one:
-        unit = (
-            "periods" if any(study.found.codes != study.frame.blocks) else analysis.unit
-        )
+        is_by_period = (study.found.codes != study.frame.blocks).any()
+        unit = "periods" if is_by_period else analysis.unit
         noun = "time block" if unit == "periods" else unit[:-1]
         lines.append(
             f"The evidence is the equivalent of only {counted(round(count), noun)} of "

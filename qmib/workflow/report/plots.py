@@ -76,10 +76,7 @@ def path(analysis: Analysis, ax: Axes, lettering: Lettering) -> None:
     # The forty largest of the others are enough to show the crowd.
     others = whole.drop(columns=largest).abs().max().nlargest(40).index
     ax.plot(whole[others], color=CL["faint"], lw=0.8)
-    lines = [
-        ax.plot(whole[name], ls=dash)[0]
-        for name, dash in zip(largest, DASHES, strict=False)
-    ]
+    lines = [ax.plot(whole[name], ls=DASHES[k])[0] for k, name in enumerate(largest)]
     ax.axhline(0, color=CL["grey"], lw=0.7)
     ax.axvline(analysis.cv.lam(analysis.rules.predicting), color=CL["ink"], lw=0.8)
     figures.lambda_axis(ax)

@@ -37,9 +37,8 @@ def gain(analysis: Analysis) -> str:
 
 
 def _is_timed(analysis: Analysis) -> bool:
-    return (
-        analysis.history.time_terms.depth > 0 or analysis.structure.has_period_effects
-    )
+    history, structure = analysis.history, analysis.structure
+    return history.time_terms.depth > 0 or structure.has_period_effects
 
 
 def _measure(analysis: Analysis) -> str:

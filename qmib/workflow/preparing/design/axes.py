@@ -45,6 +45,11 @@ class Axis(NamedTuple):
         return cls(names, times, periods, len(values), bool(dated))
 
     @property
+    def setting(self) -> Hashable:
+        """What the reader would give as ``time``."""
+        return "+".join(map(str, self.names)) if self.names[1:] else self.names[0]
+
+    @property
     def has_one_row_each(self) -> bool:
         return self.size >= ONE_EACH * len(self.periods)
 

@@ -13,6 +13,7 @@ from qmib.workflow.preparing.design.axes import Axis, find_axes
 from qmib.workflow.preparing.design.search import Design, search
 from qmib.workflow.preparing.roles import Roles
 
+Offer = tuple[str, dict[str, Settings]]  # what was seen, and the settings it may mean
 # A name may order the answers to a question, and does nothing else.
 LABEL_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|row|obs|rank|unnamed))|[a-z]I[dD]$")
 
@@ -30,75 +31,72 @@ def check_design(
         axes = [own, *(axis for axis in axes if axis.names[:-1] == roles.time)]
     found = search(columns, y.dropna(), roles, axes, stated)
 
-    # Each of these is now what was found and has not been settled, or else nothing.
+    # These are what was found and has not been settled, if anything.
     group = None if found.group in (roles.group, *roles.as_is) else found.group
     time = [n for n in (found.time.names if found.time else []) if n not in roles.time]
     time = [] if set(time) & set(roles.as_is) else time
-    if group is None and not time:
+    if not (new := time if group is None else [group, *time]):
         return
-    seen, remedies = _answers(columns, roles, found, group, time)
-    new = time if group is None else [group, *time]
-    ordinary = "is an ordinary column" if len(new) == 1 else "are ordinary columns"
-    if group is None or not (time and found.time and found.time.has_one_row_each):
+    is_counter = bool(time and found.time and found.time.has_one_row_each)
+    if found.time and not is_counter and found.group not in (None, *roles.as_is):
+        seen, remedies = _panel(columns, roles, found, new)
+    else:
+        seen, remedies = _unit_or_order(roles, found, group, time, is_counter)
+    if not (is_counter and group is not None):
+        ordinary = "is an ordinary column" if len(new) == 1 else "are ordinary columns"
         remedies[f"If {listed(new)} {ordinary}, like any other"] = {"as_is": new}
-    if time and group is not None and any(a.names == [*time, group] for a in axes):
+    if any(axis.names == [*time, group] for axis in axes if time):
         whole = {f"If {group!r} is a part of the year": {"time": f"{time[0]}+{group}"}}
         in_order = columns[time[0]].is_monotonic_increasing
         remedies = whole | remedies if in_order else remedies | whole
-    raise InputError(Question(f"What is a row? {seen}", remedies))
+    why = "Rows that belong together are not separate evidence."
+    raise InputError(Question(f"What is a row? {seen} {why}", remedies))
 
 
-def _answers(
-    columns: Columns, roles: Roles, found: Design, group: Hashable, time: list[Hashable]
-) -> tuple[str, dict[str, Settings]]:
-    """Say what was seen, and give the settings for each design that it could mean."""
-    as_group: Settings = {} if group is None else {"group": group}
-    as_time: Settings = {}
-    if time and found.time:
-        names = found.time.names
-        as_time["time"] = "+".join(map(str, names)) if names[1:] else names[0]
-    is_counter = bool(time and found.time and found.time.has_one_row_each)
+def _panel(columns: Columns, roles: Roles, found: Design, new: list[Hashable]) -> Offer:
+    unit, time, sets_treatment = found
+    assert time is not None
+    seen = (
+        f"This looks like a panel: {columns[unit].nunique():,} values of {unit!r} "
+        f"recur across {time.size:,} values of {listed(time.names)}."
+    )
+    if sets_treatment:
+        seen += f" In any one period, {roles.effect_of!r} is set for a whole {unit!r}."
+    both: Settings = {"group": unit} if unit in new else {}
+    both |= {} if time.names == roles.time else {"time": time.setting}
+    aim = "" if roles.effect_of else ", and you want to predict its next period"
+    remedies = {f"If each {unit!r} is followed over time{aim}": both}
+    if len(both) == 2:
+        when = f"{_names_units(unit, roles)}, whatever the period"
+        remedies[when] = {"group": unit, "as_is": time.names}
+    return seen, remedies
+
+
+def _unit_or_order(
+    roles: Roles, found: Design, group: Hashable, time: list[Hashable], is_counter: bool
+) -> Offer:
+    seen: list[str] = []
+    remedies: dict[str, Settings] = {}
     numbering: Settings = {"group": time[0]} if is_counter else {}
-    unit, is_effect = found.group, roles.effect_of is not None
-    seen, remedies = [], {}
-
-    is_panel = unit is not None and unit not in roles.as_is and not is_counter
-    if is_panel and found.time:
-        seen.append(
-            f"This looks like a panel: {columns[unit].nunique():,} values of {unit!r} "
-            f"recur across {found.time.size:,} values of {listed(found.time.names)}."
-        )
-        aim = "" if is_effect else ", and you want to predict its next period"
-        remedies[f"If each {unit!r} is followed over time{aim}"] = as_group | as_time
-    elif group is not None and not found.sets_treatment:
-        seen.append(
-            f"Rows that share one of the {columns[group].nunique():,} values of "
-            f"{group!r} have similar outcomes."
-        )
-    if group is not None and (time or not found.time):
-        aim = "" if is_effect else ", and you want to predict for new ones"
-        when = f"If {group!r} names people, firms, places or other such units{aim}"
-        if time and not is_counter:
-            when = f"{when}, with {listed(time)} as an ordinary column"
-            as_group = as_group | {"as_is": time}
-        remedies[when] = as_group
-    if group is not None and found.sets_treatment:
-        seen.append(
-            f"All rows with the same {group!r} have the same {roles.effect_of!r}"
-            + (" in any one period." if is_panel and found.time else ".")
-        )
-        if group not in roles.leave_out and not (is_panel and found.time):
-            when = f"If {group!r} only restates {roles.effect_of!r}"
-            remedies[when] = {"leave_out": [group], **numbering}
-    if time and not is_panel:
+    if group is not None:
+        same = f"the same {roles.effect_of!r}"
+        alike = same if found.sets_treatment else "similar outcomes"
+        seen.append(f"Rows with the same {group!r} have {alike}.")
+        remedies[_names_units(group, roles)] = {"group": group}
+    if group is not None and found.sets_treatment and group not in roles.leave_out:
+        when = f"If {group!r} only restates {roles.effect_of!r}, or follows from it"
+        remedies[when] = {"leave_out": [group], **numbering}
+    if time and found.time:
         seen.append(f"Rows that are close in {listed(time)} have similar outcomes.")
-        ways = {f"If {listed(time)} tells the time": as_time}
+        ordered = {f"If {listed(time)} tells the time": {"time": found.time.setting}}
         if is_counter:
             when = f"If {time[0]!r} only numbers the rows, and each is a separate case"
-            ways[when] = numbering if group is None else numbering | {"as_is": [group]}
+            remedies[when] = numbering | ({} if group is None else {"as_is": [group]})
         is_name = is_counter and LABEL_NAME.search(str(time[0]))
-        remedies = (
-            remedies | dict(reversed(ways.items())) if is_name else ways | remedies
-        )
-    seen.append("Rows that belong together are not separate evidence.")
+        remedies = remedies | ordered if is_name else ordered | remedies
     return " ".join(seen), remedies
+
+
+def _names_units(name: Hashable, roles: Roles) -> str:
+    aim = "" if roles.effect_of else ", and you want to predict for new ones"
+    return f"If {name!r} names people, firms, places or other such units{aim}"
