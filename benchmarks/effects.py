@@ -95,6 +95,40 @@ def singletons(rng: Generator) -> Drawn:
     return Drawn(table.reset_index(drop=True), PANEL, 1, table[["x1"]].to_numpy())
 
 
+def ratio(rng: Generator) -> Drawn:
+    """What confounds is one amount over another, as income per head is."""
+    amounts = np.exp(rng.standard_normal((500, 2)) * [0.7, 0.5])
+    both = amounts[:, :1] / amounts[:, 1:] / 2
+    d, y = both[:, 0] + rng.standard_normal((2, 500))
+    table = _controls(rng, 500, 4).assign(x1=amounts[:, 0], x2=amounts[:, 1])
+    return Drawn(table.assign(x0=d, y=y + d / 2), {}, 1 / 2, both)
+
+
+def sites(rng: Generator) -> Drawn:
+    """Better sites treat more of their people, and do better anyway."""
+    site, quality = np.arange(450) // 15, rng.standard_normal(30).repeat(15)
+    d = quality + rng.standard_normal(450) > 0
+    y = d / 2 + quality + rng.standard_normal(450)
+    table = _controls(rng, 450, 3).assign(site=site, x0=1 * d, y=y)
+    return Drawn(table, {"group": "site"}, 1 / 2, np.empty((450, 0)))
+
+
+def rotating(rng: Generator) -> Drawn:
+    """Each firm is seen in two years running, so the years are only loosely linked."""
+    firm, second = np.divmod(np.arange(500), 2)
+    d, y = second + rng.standard_normal((2, 500)) / 3
+    y += rng.standard_normal(250)[firm] + d / 2
+    table = _controls(rng, 500, 2).assign(firm=firm, year=1950 + firm // 5 + second)
+    return Drawn(table.assign(x0=d, y=y), PANEL, 1 / 2, np.empty((500, 0)))
+
+
+def own_baselines(rng: Generator) -> Drawn:
+    """A staggered rise, from a level that differs from firm to firm."""
+    table, settings, effect, controls = staggered(rng, never=1 / 3)
+    level = rng.integers(3, 9, 60)[table["firm"]]
+    return Drawn(table.assign(x0=table["x0"] + level), settings, effect, controls)
+
+
 def of_kind(kind: str, rng: Generator) -> Drawn:
     table, settings = KINDS[kind](rng, 1)
     return Drawn(table.reset_index(drop=True), settings, 1, table[["x1"]].to_numpy())
@@ -116,6 +150,14 @@ DESIGNS: dict[str, Callable[[Generator], Drawn]] = {
     "two confounders' product": partial(
         confounded, n=200, p=5, cause=lambda X: X[:, :1] * X[:, 1:2]
     ),
+    "a confounder's step": partial(
+        confounded, n=400, p=10, cause=lambda X: 1.5 * (X[:, :1] > 0.7)
+    ),
+    "two confounders' ratio": ratio,
+    "30 weak confounders, 100 x 60": weak(100, 60, count=30, t=2.5),
+    "people in sites": sites,
+    "a rotating panel": rotating,
+    "a staggered rise, from own baselines": own_baselines,
     "staggered adoption": staggered,
     "staggered, a third never treated": partial(staggered, never=1 / 3),
     "staggered repeal": partial(staggered, repeal=True),
@@ -135,16 +177,18 @@ def trial(draw: Callable[[Generator], Drawn], rng: Generator) -> dict[str, float
     data, _ = prepared(drawn.table, outcome="y", **settings)
     analysis = qmib.Analysis(data)
     if np.isnan((found := analysis.study.effect).se):
-        return {"refused": 1, "covers": np.nan, "width": np.nan}
+        return {"no interval": 1, "covers": np.nan, "width": np.nan}
     frame = (design := analysis.study.design).frame
-    controls = design.transform(drawn.true_controls[data.y.index], frame.rows)
+    controls = design.transform(
+        pd.DataFrame(drawn.true_controls[data.y.index]), frame.rows
+    )
     X = pd.DataFrame(
         np.c_[frame.X[frame.columns(["x0", *frame.autoregressive])], controls]
     )
     oracle = qmib.least_squares(X, frame.y, clusters=frame.blocks).iloc[0]
     width = (found.upper - found.lower) / (oracle["upper"] - oracle["lower"])
     return {
-        "refused": 0,
+        "no interval": 0,
         "covers": found.lower <= drawn.effect <= found.upper,
         "width": width,
     }
@@ -167,11 +211,13 @@ def run() -> None:
     }
     print(
         f"| {TABLES} tables, or half for the kinds | Covers | Width, over the oracle's "
-        "| Refused |"
+        "| No interval |"
     )
     for name, draw in (DESIGNS | kinds).items():
         found = study(draw, TABLES if name in DESIGNS else TABLES // 2)
         print(
-            "| {} | {covers:.0%} | {width:.2f} | {refused:.0%} |".format(name, **found),
+            "| {} | {covers:.0%} | {width:.2f} | {no interval:.0%} |".format(
+                name, **found
+            ),
             flush=True,
         )

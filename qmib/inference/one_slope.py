@@ -106,6 +106,7 @@ def slope(
     weights = own / length**2 / scale[0]
     errors = residual * np.sqrt(np.abs(1 - (U * U).sum(axis=1))) if hc2 else residual
     variance = jackknife(U, last, errors, codes)[0] / (length * scale[0]) ** 2
+    variance *= len(y) / (len(y) - 1) if hc2 else 1
     noise = residual @ residual / spare
     sizes, within = np.bincount(codes), 1.0
     if noise and (pairs := 1 - np.count_nonzero(sizes) / len(y)) >= 1 / 4:

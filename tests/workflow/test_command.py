@@ -16,12 +16,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 import qmib
+from benchmarks.answering import answered
 from benchmarks.tables import panel, series
 from qmib.cli import main
 from qmib.documents import as_html
-from qmib.messages.advice import as_flags, merged
+from qmib.messages.advice import as_flags
 from qmib.workflow import settings
-from qmib.workflow.file_to_report import make_report
 from qmib.workflow.repeat_command import STEPS
 from tests.conftest import TABLES
 
@@ -57,14 +57,14 @@ def test_the_report_stands_alone_and_its_command_makes_it_again():
     PLAIN.assign(y=PLAIN["y"] * 1e5, x2=PLAIN["x2"] * 1e12).to_csv(
         "my table.csv", index=False
     )
-    report("'my table.csv' --outcome y --effect-of x1 --missing=-5 --rule min --seed 3")
+    report(
+        "'my table.csv' --outcome y --effect-of x1 --controls x2 --missing=-5 --seed 3"
+    )
     first = page()
     assert first.select_one(".answer").text.startswith("Rows with one unit more of x1")
     assert re.search(r"average \d{3},000 more in y", first.text)
-    assert all(image["src"].startswith("data:") for image in first("img"))
-    assert not first("script") and not first("link") and first("img")
-    drawn = "".join(b64decode(i["src"].split(",")[1]).decode() for i in first("img"))
-    words = first.main.text + " ".join(re.findall(r"<text[^>]*>([^<]*)", drawn))
+    words = first.main.text
+    assert not first("script") and not first("link") and "--controls x2" in words
     assert not re.search(r"\de[-+]?\d|ai_use|nan\b", words)
     Path("report.html").unlink()
     main(shlex.split(first.pre.text)[1:])
@@ -83,13 +83,16 @@ def test_odd_names_stay_text_everywhere():
     table = table.rename(columns={"_hidden": long, "n0": "\U00010900 unknown script"})
     table.insert(0, "=id", ["=1+1", *(f"{n:04}" for n in range(149))])
     table.to_csv("t.csv", index=False)
-    made = qmib.report_from({"FILE": "t.csv", "OUTCOME": "y $a$ <b>"})
+    made = qmib.report_from(
+        {"FILE": "t.csv", "OUTCOME": "y $a$ <b>", "AS_IS": list(table)[1:]}
+    )
     made.save("report.html")
     made.save("report.docx")
     made.save_predictions("t.csv", "p.csv")
 
     shown = page()
     assert not shown("script") and not shown("b")
+    assert all(image["src"].startswith("data:") for image in shown("img"))
     drawn = unescape(
         "".join(b64decode(i["src"].split(",")[1]).decode() for i in shown("img"))
     )
@@ -168,7 +171,7 @@ def spoiled(**cells):
 
 
 WALK = series(np.random.default_rng(0), 1, n=12)[0].drop(columns="month")
-FIRMS = panel(np.random.default_rng(0), 1)[0].eval("size = sin(firm)")
+FIRMS = panel(np.random.default_rng(0), 1)[0].eval("size = sin(year)")
 TROUBLE = {
     "several columns": (spoiled(y="refused", x1="n.k.", x2="inf"), {}),
     "a bound, beside a column left out": (
@@ -251,14 +254,14 @@ def test_new_rows_are_read_as_the_fitted_ones_were(capsys):
     table.assign(x1=table["x1"].map("{} kg".format)).to_csv("t.csv", index=False)
     rows = "phone,kind,x1,x2\n+4915112,1A,1 {0},0\n-5,2A,1 {0},0\n"
     Path("new.csv").write_text(rows.format("kg"), encoding="utf-8")
-    report("t.csv --outcome y --predict new.csv")
+    report("t.csv --outcome y --as-is kind x1 --predict new.csv")
     found = pd.read_csv("report-predictions.csv", dtype={"phone": str})
     assert list(found["phone"]) == ["'+4915112", "-5"]
     assert found["predicted y"].diff()[1] == pytest.approx(100, abs=10)
 
     Path("new.csv").write_text(rows.format("lb"), encoding="utf-8")
     with pytest.raises(SystemExit):
-        report("t.csv --outcome y --predict new.csv")
+        report("t.csv --outcome y --as-is kind x1 --predict new.csv")
     assert re.search("'x1' held numbers in 'kg'.*'1 lb'", capsys.readouterr().err)
 
 
@@ -295,10 +298,7 @@ def test_a_fault_of_ours_is_not_shown_as_the_readers(monkeypatch):
     ],
 )
 def test_a_long_table_of_two_measures_leads_to_a_report(given):
-    try:
-        made = make_report(
-            TABLES / "sdmx.csv", settings := {"outcome": "OBS_VALUE", **given}
-        )
-    except qmib.InputError as error:
-        made = make_report(TABLES / "sdmx.csv", merged(settings, error.remedy))
-    assert "rows" in made.answer()
+    table = qmib.read_table(TABLES / "sdmx.csv")
+    analysis, rounds = answered(table, outcome="OBS_VALUE", as_is=["MEASURE"], **given)
+    refusals = given == {"group": "MEASURE"}  # two groups are too few
+    assert rounds <= 2 + refusals and "rows" in qmib.Report(analysis).answer()

@@ -55,7 +55,9 @@ def test_what_cannot_be_predicted_is_named(fitted):
 def test_a_series_is_carried_forward_in_its_own_units():
     table, settings = series(np.random.default_rng(0), 10)
     table["month"] = pd.period_range("2001-01", periods=100, freq="M").astype(str)
-    analysis = qmib.Analysis(qmib.prepare(table[:90], "y", **settings), rule="min")
+    analysis = qmib.Analysis(
+        qmib.prepare(table[:90], "y", as_is=["x0", "x1"], **settings), rule="min"
+    )
     future = table[90:][::-1]
     predicted = analysis.predict(future.drop(columns="y"))
     assert predicted.equals(analysis.predict(future))
@@ -102,7 +104,7 @@ def test_a_yes_is_a_yes_in_any_capitals():
     table, _ = cross_section(np.random.default_rng(0), 0, p=2)
     table["member"] = ["Yes", "yes", "No", "no"] * 25
     table["y"] += np.tile([9, 9, 0, 0], 25)
-    analysis = qmib.Analysis(qmib.prepare(table, "y", effect_of="member"))
+    analysis = qmib.Analysis(qmib.prepare(table, "y", effect_of="member", as_is=["x0"]))
     np.testing.assert_allclose(
         analysis.predict(table), analysis.fit.predict(analysis.data.X)
     )
@@ -141,7 +143,10 @@ def test_a_prediction_never_depends_on_the_rest_of_its_batch(kind, seed):
 
 def test_an_age_beyond_the_fitted_ones_is_still_an_age():
     analysis = qmib.Analysis(
-        qmib.prepare(qmib.read_table(TABLES / "ages.csv"), "cost"), rule="1se"
+        qmib.prepare(
+            qmib.read_table(TABLES / "ages.csv"), "cost", as_is=["age", "region"]
+        ),
+        rule="1se",
     )
     assert analysis.predict(TABLES / "ages_new.csv").item() == pytest.approx(652, abs=5)
     assert analysis.predict(TABLES / "ages_new_shops.csv").count() == 7

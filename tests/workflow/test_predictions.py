@@ -1,5 +1,7 @@
 """The default predictions: their form, their intervals, and a manager's report."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -211,3 +213,61 @@ def test_the_report_leads_with_the_typical_error_and_owns_up_to_boosting(mean, v
     assert (
         "against its prediction" in captions[0] and "average prediction" in captions[1]
     )
+
+
+def test_a_common_trend_is_carried_forward_and_the_stated_error_is_the_real_one():
+    def trial(rng, growth):
+        firm, year = np.divmod(np.arange(300), 10)
+        common = growth * year + rng.normal(0, 2, 10)[year]
+        y = 9 * rng.standard_normal(30)[firm] + common + rng.standard_normal(300)
+        table = pd.DataFrame({"firm": firm, "year": year, "x": rng.random(300), "y": y})
+        analysis = analysed(table[year < 9], group="firm", time="year")
+        new = table[year == 9]
+        error = analysis.predict(new) - new["y"]
+        inside = covered(analysis, new).mean()
+        return error.mean(), error.abs().mean(), analysis.gain.typical[0], inside
+
+    for growth in (0, 8):
+        runs = qmib.replicate(partial(trial, growth=growth), 20, seed=0, n_jobs=1)
+        bias, real, stated, inside = np.mean(runs, axis=0)
+        assert abs(bias) < 2 and 0.7 < real / stated < 1.4 and inside > 0.85
+
+
+def test_a_series_that_grows_by_a_percentage_is_forecast_by_percentages():
+    def trial(rng):
+        y = 20 * np.exp(rng.normal(0.06, 0.03, 60).cumsum())
+        table = pd.DataFrame({"year": range(1960, 2020), "y": y})
+        analysis, new = analysed(table[:50]), table[50:]
+        assert "percentage changes" in qmib.Report(analysis).answer().split("\n")[0]
+        return covered(analysis, new).mean(), np.log(
+            analysis.predict(new) / y[50:]
+        ).mean()
+
+    inside, bias = np.mean(qmib.replicate(trial, 30, seed=0, n_jobs=1), axis=0)
+    assert inside >= 0.85 and abs(bias) < 0.04
+
+
+def test_a_blank_or_a_new_level_is_flagged_and_its_interval_still_covers():
+    def trial(rng):
+        table = drawn(lambda X: 3 * X["x0"], 500, rng)
+        town = rng.integers(0, 9, 500)
+        table = table.assign(town=[f"T{t}" for t in town])
+        table["y"] += 2 * rng.standard_normal(9)[town]
+        analysis = analysed(table[town < 8][:300], as_is=["x0", "town"])
+        known = table[town < 8][300:]
+        cases = {"": known, "x0": known.assign(x0=np.nan), "town": table[town == 8]}
+        for name, new in cases.items():
+            flags = analysis.outside(new)
+            assert flags.str.contains(f"{name} .blank or new").all() == bool(name)
+        return [covered(analysis, new).mean() for new in cases.values()]
+
+    inside = np.mean(qmib.replicate(trial, 12, seed=0, n_jobs=1), axis=0)
+    assert (inside > 0.85).all() and inside[0] < 0.95
+
+
+def test_rounding_left_by_period_effects_is_no_predictor():
+    """A policy is constant in the early folds, once the periods' effects are out."""
+    for seed in range(6):
+        table, stated = panel(np.random.default_rng(seed), 1, years=10)
+        table["policy"] = 1 * ((table["year"] > 2006) & (table["firm"] % 3 == 0))
+        assert analysed(table, **stated).gain.typical[0] < 5

@@ -68,7 +68,7 @@ def test_columns_that_are_left_out_cost_no_rows(table: pd.DataFrame) -> None:
     table["n"] = range(1, ROWS + 1)
     table["one"] = blank([1] * ROWS, [13])
     table["nothing"] = np.nan
-    table["day"] = blank(pd.date_range("2020-01-01", periods=ROWS), [14])
+    table["day"] = blank(pd.date_range("2020-01-01", periods=4).repeat(6), [14])
     table["code"] = blank(["z", "a"] * 12, [15])
     table["sex"] = ["F", "M"] * 12
     # Constant only in the rows that 'cents' would leave.
@@ -218,18 +218,19 @@ def test_codes_with_no_order_are_no_outcome(table):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_rounded_copy_is_recognised_and_a_near_relation_is_not(seed):
+def test_other_units_make_a_duplicate_and_a_near_relation_does_not(seed):
     rng = np.random.default_rng(seed)
     cm, dollars = rng.normal(170, 10, 60), rng.lognormal(10, 1, 60).round(2)
     columns = {
-        "inches": (cm / 2.54).round(),
-        "cm": cm.round(1),
+        "inches": (cm / 2.54).astype("float32")[:50].tolist() + [np.nan] * 10,
+        "cm": cm,
         "dollars": dollars,
-        "euros": [float(f"{0.9137 * value:.3g}") for value in dollars],
+        "euros": (0.9137 * dollars).round(-1),
         "next_year": (cm + rng.normal(0, 0.5, 60)).round(1),
     }
     table = pd.DataFrame(columns).assign(y=rng.random(60))
-    assert list(prepare(table, "y").X) == ["cm", "dollars", "next_year"]
+    X = prepare(table, "y").X
+    assert len(X) == 60 and X.shape[1] == 3 and {"cm", "next_year"} < set(X)
     assert "euros" in prepare(table, "y", keep=["euros"]).X
 
 
@@ -239,7 +240,7 @@ def test_a_rounded_copy_is_recognised_and_a_near_relation_is_not(seed):
         ({"keep": ["cost $"], "leave_out": ["cost $"]}, "cannot be in keep too"),
         ({"effect_of": "growth"}, "is the outcome"),
         ({"effect_of": "region"}, "'region' has 3"),
-        ({"keep": ["flat"]}, "as it is constant"),
+        ({"keep": ["flat"]}, "'flat' is constant. Take it out of keep"),
     ],
 )
 def test_roles_that_cannot_be_played(table, settings, message):

@@ -6,12 +6,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import cross_val_score
 
 import qmib
 from benchmarks.tables import panel
 from plotstyle import Prose
+from qmib.methods.curves import Curve, Product
 from scripts.cells import CELL
 from scripts.outputs import ROOT
 
@@ -65,11 +67,11 @@ def run_page(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({}, "10 random folds"),
+        ({}, "cross-validation on 10 folds"),
         ({"GROUP": "firm", "RULE": "min"}, "kept each firm whole.*minimum-error"),
         (
             {"TIME": "year", "PENALTY": "elastic_net"},
-            "as was the outcome.*earlier half",
+            "standardised the outcome too.*earlier half",
         ),
         ({"PENALTY": "elastic_net", "ALPHA": 0.25}, "fixed by us, was α = 0.25"),
         ({"PENALTY": "ridge"}, "Every predictor was kept.*use the lasso"),
@@ -94,11 +96,13 @@ def test_more_predictors_than_rows(run_page):
 def test_nothing_selected(run_page):
     report = run_page(table(effect=0))["report"]
     assert "Nothing was selected" in report.selection()
-    assert "No predictor was selected" in report.methods()
+    assert "The shortlist kept none" in report.methods()
 
 
 def test_one_predictor_and_ten_rows(run_page):
-    assert run_page(table(n=10, p=1, effect=9))["analysis"].fit.selected == [ODD]
+    assert run_page(table(n=10, p=1, effect=9), AS_IS=[ODD])[
+        "analysis"
+    ].fit.selected == [ODD]
 
 
 def test_nothing_on_the_page_is_glued():
@@ -130,7 +134,7 @@ def test_the_estimating_half_has_no_say_in_the_selection():
 def test_unusable_settings():
     with pytest.raises(ValueError, match="lags needs the rows' order"):
         qmib.prepare(table(), "y", lags=1)
-    with pytest.raises(ValueError, match="only 3 groups"):
+    with pytest.raises(ValueError, match="only 3 groups.*group=None"):
         analyse(table().assign(firm=np.arange(120) % 3), group="firm")
 
 
@@ -161,6 +165,42 @@ def test_the_words_follow_the_numbers():
     assert nothing.answer().startswith("There is no clear evidence")
 
 
+@pytest.mark.parametrize(("n", "p"), [(100, 20), (900, 4)])
+def test_the_methods_count_the_curves_and_interactions_that_were_offered(n, p):
+    rows = table(n, p).assign(y=lambda t: t["y"] + 3 * t["x1"] ** 2 + t["x2"] + t["x3"])
+    analysis = analyse(rows)
+    offered = analysis.tuning.bends.terms.names
+    curves = sum(isinstance(term, Curve) for term in offered)
+    paired = {n for t in offered if isinstance(t, Product) for n in (t.first, t.second)}
+    text = qmib.Report(analysis).methods()
+    assert curves == min(n // 10, p) and f"offered {curves} numbers as cubic" in text
+    assert f"the {len(paired)} strongest terms" in text
+
+
+@pytest.mark.parametrize("effect", [{}, {"effect_of": "x0", "controls": "all"}])
+def test_no_sentence_stands_twice_and_no_dummy_gets_a_row(effect):
+    rows, stated = panel(np.random.default_rng(0), 1)
+    rows.loc[::40, "x2"] = np.nan
+    rows = rows.assign(
+        d2004=1 * (rows["year"] == 2004), shop=[*"abcdefghijklmno", "p"] * 20
+    )
+    rows["shop"] = np.random.default_rng(0).permutation(rows["shop"])
+    rows["y"] += 2 * (rows["shop"] < "h")
+    analysis = qmib.Analysis(qmib.prepare(rows, "y", **stated, **effect))
+    page = BeautifulSoup(qmib.Report(analysis)._repr_html_(), "html.parser")
+    texts = (part.text for part in page.select("p, li, figcaption"))
+    sentences = [s for text in texts for s in re.split(r"(?<=\.) (?=[A-Z])", text)]
+    assert len(sentences) == len(set(sentences)) > 20
+    cells = " ".join(cell.text for cell in page("td"))
+    assert "x1" in cells and "d2004" not in cells and "shop=" not in cells
+
+
+def test_a_panels_headline_says_which_values_it_needs_and_that_it_is_of_changes():
+    rows, stated = panel(np.random.default_rng(0), 1, memory=1)
+    headline = qmib.Report(qmib.Analysis(qmib.prepare(rows, "y", **stated))).answer()
+    assert re.search("is of changes.*same period's x0", headline.split("\n")[0])
+
+
 def test_copies_of_a_row_within_its_group_add_no_information(monkeypatch):
     # A spline's knots fall at other rows among copies, so only lines agree exactly.
     monkeypatch.setattr("qmib.workflow.prediction.tuning.ROWS_FOR_CURVES", 1000)
@@ -172,16 +212,16 @@ def test_copies_of_a_row_within_its_group_add_no_information(monkeypatch):
 
 
 def test_the_page_leads_with_the_effect_on_a_yes_or_no(run_page):
-    rows = table().assign(sector=list("ABC") * 40)
+    rows = table().assign(sector=list("AAABBBCCC") * 13 + list("ABC"))
     rows["y"] = np.where(rows["y"] + 3 * (rows["sector"] == "B") > 1, "Yes", "no")
-    report = run_page(rows, EFFECT_OF=ODD, KEEP=["x1"])["report"]
+    report = run_page(rows, EFFECT_OF=ODD, CONTROLS="all", KEEP=["x1"])["report"]
     assert report.answer().startswith(f"Rows with one unit more of {ODD} are")
     assert "percentage points more likely to have y = Yes" in report.answer()
     assert "linear probability model" in report.methods()
     assert "This is a cause only if" in report.effect()
     report = run_page(rows, KEEP=["x1"])["report"]
     assert re.search("log loss.*base rate.*AUC", report.methods())
-    assert re.search(r"The fit kept \d: [^.]*sector[ ,.]", report.methods())
+    assert re.search(r"The fit kept [^.]*sector[ ,.]", report.methods())
     assert "sector=" not in report.answer() + report.stability() + report.path()
 
 
@@ -191,6 +231,6 @@ def test_the_page_on_a_panel_with_gaps_and_lags(run_page):
     names = run_page(rows, GROUP="firm", TIME="year", LAGS=1, FILL_GAPS=True)
     assert names["analysis"].gain.lower > 0
     assert re.search(
-        "own average.*missing values imputed.*each firm whole and",
+        "own earlier average.*imputed missing values.*each firm whole.*later periods",
         names["report"].methods(),
     )

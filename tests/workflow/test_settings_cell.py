@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import reduce
 from types import SimpleNamespace
 
 import pandas as pd
@@ -29,9 +30,9 @@ def follow(message, cell):
     if wrong := re.match(r"There is no setting (\w+)", message):
         stray = re.search(rf"^{wrong[1]} =(.*)\n", cell, re.M)
         return changed(cell.replace(stray[0], ""), f"{line[1]} ={stray[1]}")
-    if advice := re.search(r"`(\w+) = [^`]+`", message):
-        assert advice[1] == line[1]
-        return changed(cell, advice[0].strip("`"))
+    if advice := re.findall(r"`(\w+ = [^`]+)`", message.split(". If ")[0]):
+        assert any(each.startswith(line[1]) for each in advice)
+        return reduce(changed, advice, cell)
     value = re.search(r"(?:Did you mean|as in|must be one of) ('.*?'|\[.*?\])", message)
     return changed(cell, f"{line[1]} = {value[1]}")
 
@@ -39,19 +40,12 @@ def follow(message, cell):
 @pytest.mark.parametrize(
     "mistake",
     [
-        "FILE = pay.csv",
         'FILE = "pay"',
         'FILE = "two.xlsx"',
         'OUTCOME = "Wage"',
-        "OUTCOME = “wage”",
-        'OUTCOME = "wage',
-        "LEAVE_OUT = [bmi, s1]",
         'LEAVE_OUT = "bmi, s1"',
-        "FILL_GAPS = true",
-        "TIME = none",
         'PENALTY = "elastic net"',
         'GROUP = "sex"',
-        "SEED = 007",
         'keep = ["age"]',
         "pasted",
     ],
@@ -77,3 +71,30 @@ def test_following_the_message(mistake, tmp_path, monkeypatch):
         commands.report("", cell)
     commands.report("", follow(str(raised.value), cell))
     assert "wage" in shell.user_ns["report"].answer()
+
+
+def run(cell):
+    commands = my_data_notebook.ReportCommands()
+    commands.shell = SimpleNamespace(user_ns={})
+    commands.report("", cell)
+    return commands.shell.user_ns["report"]
+
+
+@pytest.mark.parametrize(
+    "line", ["OUTCOME = “wage”", "KEEP = [age]", "FILL_GAPS = true"]
+)
+def test_a_line_that_cannot_be_read_is_shown_with_how_to_write_one(line):
+    with pytest.raises(UsageError, match=f"(?s){re.escape(line)}.*quotation marks"):
+        run(changed(CELL.split("\n", 1)[1], line))
+
+
+def test_a_notebook_from_before_controls_runs_and_takes_a_line_for_them(monkeypatch):
+    monkeypatch.setattr(my_data_notebook, "display", lambda *_: None)
+    stored = re.sub(r"CONTROLS =.*\n", "", CELL.split("\n", 1)[1])
+    assert "18 groups (by 'country')" in run(stored).answer()
+    stored = changed(stored, 'EFFECT_OF = "cloud_use"')
+    with pytest.raises(
+        UsageError, match="(?s)`CONTROLS = 'all'`.*no line for CONTROLS"
+    ):
+        run(changed(stored, 'LEAVE_OUT = ["erp_use"]'))
+    assert "of cloud_use" in run(changed(stored, 'CONTROLS = ["erp_use"]')).answer()

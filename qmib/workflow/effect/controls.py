@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from qmib.messages.advice import Settings, advise
+from qmib.messages.advice import Settings
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import counted, listed, number
 from qmib.workflow.dependence.structure import structure_of
@@ -15,7 +15,7 @@ from qmib.workflow.prediction.leaks import TOO_GOOD, Verdict, leak_question
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import ALL, NONE
 
-LUCK = 2  # standard deviations of a move by chance, which a real move must exceed
+LUCK = 2.58  # standard deviations, which a move by chance exceeds 1% of the time
 SHOWN = 0.1  # of a standard error: a control that moves the estimate less has no figure
 
 
@@ -56,17 +56,18 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
     of, full, moves = data.effect_of, study.found, study.moves(data.unvouched)
     barred = [n for n in data.unvouched if n not in study.structure.data.unvouched]
     alone = _study(data.without(data.with_twins(data.unvouched)))
-    # Strong controls shrink the standard error, yet move even a trial's estimate.
     raw, se, _, _, rows = alone.found.interval()
     se = se if se > 0 else alone.found.classical**0.5  # one group gives no jackknife
     short, added = study.added_by(data.unvouched)  # on the rows that they leave
     by_rows, lost = short.estimate - raw, rows - full.rows.sum()
     # In a trial a control moves it by chance, and further the more that it explains.
     luck = np.r_[added.std()[moves.index], added.sum(axis=1).std()] / short.noise**0.5
+    luck *= "group" not in study.fixed_effects  # such designs are seldom trials
     shifts = np.abs([*moves, full.estimate - short.estimate])
+    least = np.maximum(np.fmin(full.interval().se, se), LUCK * luck * se)
     by_chance = np.sqrt(max(lost, 0) / (rows - lost))
     costs_rows = abs(by_rows) > se * max(1, LUCK * by_chance) or 2 * lost >= rows
-    if (shifts <= se * np.maximum(1, LUCK * luck)).all() and not (costs_rows or barred):
+    if (shifts <= least).all() and not (costs_rows or barred):
         return None
 
     seen = (
@@ -76,11 +77,11 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
         f"{number(full.estimate)}. "
     )
     if costs_rows:
-        seen += f"They cost {lost:,} rows, which moves it by {number(by_rows, 2)}. "
+        seen += f"They cost {lost:,} rows, which alone gives {number(short.estimate)}. "
     seen += (
         "Holding a consequence fixed hides part of an effect, so a control must come "
         f"first. Which of these came after {of!r}, or follow from it or the outcome? "
-        f"You can also list those that came first, as in {advise(controls=['...'])}."
+        "You can also list those that came first as the controls."
     )
     blanks = pd.Series(data.unvouched) * costs_rows
     # In a small part of the rows the moves are mostly noise, so the blanks come first.
@@ -112,7 +113,8 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
 
 
 def _verdict(study: Study) -> Verdict:
-    short, added = study.added_by(study.structure.data.unvouched)
+    data = study.structure.data
+    short, added = study.added_by(set(data.terms) - {study.of, *data.treatment.parts})
     is_exact = study.found.noise < (1 - TOO_GOOD) * short.noise
     return _then(study), added.std() if is_exact else None
 

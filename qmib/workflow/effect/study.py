@@ -93,9 +93,14 @@ class Study(Regression):
         y = self.structure.data.y.to_numpy()
         codes = {"group": 0 * self.structure.order, "period": 0 * self.structure.order}
         y, fixed = y[rows], [own[rows] for own in (codes | self.design.codes).values()]
-        fit = Imputation(y, self.raw(self.controls), fixed, self.frame.blocks, ~treated)
-        found = fit.average(treated) if fit.known[treated].mean() > 1 / 2 else None
-        return found and found.per(np.ptp(self.values))
+        fits, n = {}, np.sum(~treated)
+        # An effect that varies can pass for a curve, which would extrapolate wildly.
+        # So the further terms stay only if the untreated rows need them, by AIC.
+        for terms in self.controls, self.effect.controls:
+            fit = Imputation(y, self.raw(terms), fixed, self.frame.blocks, ~treated)
+            if fit.known[treated].mean() > 1 / 2 and (found := fit.average(treated)):
+                fits[found.noise * fit.spare * np.exp(-2 * fit.spare / n)] = found
+        return fits[min(fits)].per(np.ptp(self.values)) if fits else None
 
     @cached_property
     def treated_differ(self) -> bool:

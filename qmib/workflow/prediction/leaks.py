@@ -10,7 +10,7 @@ from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.preparing.prepared import Prepared
 
 TOO_GOOD = 0.95  # of the error: real predictors seldom remove so much
-LEADING = 0.05  # of the largest variable's part in a fit: a smaller one is no leak
+LEADING = 0.2  # of the largest variable's part in a fit: a smaller one is no leak
 # A fit's result in words, and each variable's part in the fit if that is too good.
 Verdict = tuple[str, pd.Series | None]
 
@@ -53,7 +53,13 @@ def check_leaks(predictor: Predictor, refit: Callable[[Prepared], Predictor]) ->
 def _verdict(predictor: Predictor) -> Verdict:
     gain = min(max(predictor.gain.estimate, 0), 0.999)
     result = f"the model then removes {gain:.1%} of the error"
-    if gain < TOO_GOOD:
+    # A few exceptions can keep that gain down, but not the AUC or the typical error.
+    if ranked := predictor.classification:
+        robust = 2 * ranked.auc - 1
+    else:
+        ours, theirs = predictor.gain.typical
+        robust = 1 - (ours / theirs) ** 2 if ours < theirs else 0
+    if not gain or max(gain, robust) < TOO_GOOD:
         return result, None
     sizes = predictor.sizes.drop(predictor.frame.unpenalised)
     return result, sizes.groupby(predictor.structure.owner, sort=False).sum()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.duplicates import as_floats
+from qmib.workflow.preparing.outcome import yes_or_no
 
 DEGREES = 2, 3, 4  # of the polynomials that people type
 ROUNDING = 0.01  # of what a line leaves: a polynomial that leaves less is exact
@@ -37,6 +38,8 @@ def find_treatment(columns: Columns, of: Hashable | None) -> Treatment:
         return Treatment()
     numbers = [n for n, c in columns.items() if c.dtype == float or c.nunique() == 2]
     X = pd.DataFrame({name: as_floats(columns[name]) for name in numbers})
+    if answers := yes_or_no(columns[of]):  # which may be spelt in several ways
+        X[of] = answers[0].to_numpy()
     X = X.dropna(subset=[of])
     if (d := X.pop(of)).nunique() == 2:
         # Of 1 and 2, or of drug and placebo, either may be the treatment.

@@ -52,7 +52,7 @@ def answer(analysis: Analysis) -> str:
     elif not study.fixed_effects and analysis.history.time_terms.start == "last":
         lines.append("That compares changes from one period to the next, not levels.")
     elif is_adjusted:
-        lines.append("That is a weighted average over all kinds of row.")
+        lines.append("If the effect varies, that is a weighted average over all rows.")
     if study.treated_differ and study.on_the_treated:
         own = _stated(analysis, study.interval(study.on_the_treated))
         lines.append(f"For the rows where {of} is {arms[1]}, the effect is {own}.")
@@ -120,8 +120,8 @@ def _warnings(analysis: Analysis) -> list[str]:
     count = study.found.effective_clusters
     if count < FEW[analysis.unit] and not study.rests_on_one:
         is_by_period = (study.found.codes != study.frame.blocks).any()
-        unit = "periods" if is_by_period else analysis.unit
-        noun = "time block" if unit == "periods" else unit[:-1]
+        noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
+        noun = "period" if is_by_period else noun
         lines.append(
             f"The evidence is the equivalent of only {counted(round(count), noun)} of "
             "equal weight, and the interval is widened for that."

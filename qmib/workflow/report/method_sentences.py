@@ -40,10 +40,8 @@ def rows_used(analysis: Analysis) -> list[str]:
             lines.append(f"Of those, {count:,} have imputed values.")
         modelled = set(map(analysis.structure.owner.get, analysis.sample.terms))
         if absorbed := [name for name in data.terms if name not in modelled]:
-            lines.append(
-                f"Once periods and groups are allowed for, nothing is left of "
-                f"{labels.named(analysis, absorbed)} to predict with."
-            )
+            names = labels.named(analysis, absorbed)
+            lines.append(f"What varies only by period or by group is unused: {names}.")
     else:
         usable, used = (~imputed).sum(), analysis.study.found.rows.sum()
         lines = [f"The effect uses {of_all(analysis, used)}."]

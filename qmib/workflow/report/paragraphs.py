@@ -28,7 +28,7 @@ class Paragraphs:
         analysis = self.analysis
         if analysis.effect is None:
             return _paragraphs(*result_sentences.prediction(analysis), self.scope())
-        unproven = "It is a cause only under conditions that the data cannot check."
+        unproven = "The data alone cannot show a cause: that rests on the design."
         return _paragraphs(self._finding(unproven), self.scope())
 
     def scope(self) -> str:
@@ -157,7 +157,9 @@ class Paragraphs:
                 f"tuned in the same way (λ = {lam}). {text}"
             )
         if shaky := len(analysis.shortlist) - len(stable):
-            text += f" Of the {len(analysis.shortlist)} listed, {shaky} fell short."
+            text += (
+                f" That is not so for {counted(shaky, 'variable')} on the shortlist."
+            )
         return text
 
     def ranking(self) -> str:

@@ -25,7 +25,7 @@ def gain(analysis: Analysis) -> str:
         f"{number(found.error)}, against {number(theirs)} for {_rival(analysis)}."
     ]
     if analysis.structure.has_period_effects and not analysis.data.yes:
-        lines.append("Both leave out what a period does to all the rows.")
+        lines.append("Those two figures omit any error that a period's rows all share.")
     if found.lower > 0:
         lines.append(
             f"That is a fall of {percent(found.estimate)} (90% interval "
@@ -106,14 +106,15 @@ def prediction(analysis: Analysis) -> list[str]:
         first.append("The model is of percentage changes from period to period.")
     elif analysis.history.time_terms.start == "last" and not analysis.data.yes:
         first.append("The model is of changes from one period to the next.")
+    rest.append(_relies_on(analysis))
     used = [*analysis.predictor.chosen, *analysis.sample.keep]
     current = [n for n in analysis.data.terms if n in used or level_of(n) in used]
-    if analysis.gain.lower > 0 and _is_timed(analysis) and current:
+    if analysis.gain.lower > 0 and current and _is_timed(analysis):
         first.append(
-            f"It needs that same period's {labels.named(analysis, current, 4)}: if "
-            "those are not known in time, this is no forecast, so leave them out."
+            f"It needs that same period's {labels.named(analysis, current, 4)}."
         )
-    rest.append(_relies_on(analysis))
+    if analysis.gain.lower > 0 and current:
+        rest.append("If one is not known before the outcome is, leave it out.")
     if analysis.gain.lower > 0 and (curves := analysis.by_size(analysis.fit.curves)):
         rest.append(f"It has a curve for {labels.named(analysis, curves, 3)}.")
     if analysis.gain.lower > 0 and (pairs := analysis.fit.interactions):
@@ -130,7 +131,7 @@ def _relies_on(analysis: Analysis) -> str:
     used = analysis.by_size([*analysis.predictor.chosen, *analysis.sample.keep])
     listed = {*analysis.shortlist, *analysis.sample.keep}
     if not used:
-        return "The model uses none of the candidates."
+        return "The model uses none of the other columns."
     if analysis.gain.lower <= 0:
         return f"The fit leans on {labels.named(analysis, used, 4)}, perhaps by luck."
     if analysis.penalty == "ridge" or not listed & set(used):

@@ -8,7 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from qmib.documents.parts import Table
 from qmib.files.column_types import FEW_LEVELS
-from qmib.messages.phrases import number
+from qmib.messages.phrases import joined, number
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.effect import study
 from qmib.workflow.report import labels
@@ -73,7 +73,9 @@ def specifications(analysis: Analysis) -> Table:
     if unit := labels.unit(analysis):
         lines.append(f"It is in {unit}.")
     if own.fixed_effects:
-        lines.append("Every model has the fixed effects.")
+        lines.append(
+            f"Every model allows for {joined(labels.fixed_effects(analysis))}."
+        )
     elif analysis.history.time_terms.uses_time:
         lines.append("Every model has the changes and time terms of the methods below.")
     if study.PLAIN in table.index:

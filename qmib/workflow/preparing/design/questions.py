@@ -45,9 +45,10 @@ def check_design(
     if not (is_counter and group is not None):
         ordinary = "is an ordinary column" if len(new) == 1 else "are ordinary columns"
         remedies[f"If {listed(new)} {ordinary}, like any other"] = {"as_is": new}
-    if any(axis.names == [*time, group] for axis in axes if time):
-        whole = {f"If {group!r} is a part of the year": {"time": f"{time[0]}+{group}"}}
-        in_order = columns[time[0]].is_monotonic_increasing
+    year = time or roles.time
+    if any(axis.names == [*year, group] for axis in axes if year):
+        whole = {f"If {group!r} is a part of the year": {"time": f"{year[0]}+{group}"}}
+        in_order = columns[year[0]].is_monotonic_increasing
         remedies = whole | remedies if in_order else remedies | whole
     why = "Rows that belong together are not separate evidence."
     raise InputError(Question(f"What is a row? {seen} {why}", remedies))

@@ -62,7 +62,8 @@ def search(
             if not tests.clustering(y, labels[name].factorize()[0]):
                 del labels[name]
         periods = time.periods if time and not time.has_one_row_each else 0
-        level = units.find_level(labels, columns[of], columns.get(group), periods)
+        finest = columns.get(group if time else stated.group)
+        level = units.find_level(labels, columns[of], finest, periods)
         if level is not None:
             return Design(level, time, sets_treatment=True)
     return Design(stated.group if group is None else group, time)
@@ -92,7 +93,8 @@ def _orders(
     if groups is None or not axis.dated:  # a new sample each year, or just a predictor
         years = {axis.names[0]: axis.times} if axis.dated else {}
         return units.find_clusters(years, y, others, of) is not None
-    enough = min(units.FILLED * (groups.max() + 1) * axis.size, units.DISTINCT * len(y))
+    cells = (groups.max() + 1) * max(units.FILLED * axis.size, units.REPEATED)
+    enough = min(cells, units.DISTINCT * len(y))
     return units.count_pairs(groups, axis.periods) >= enough and _depends_on(y, axis)
 
 
