@@ -109,8 +109,8 @@ class Study(Regression):
             return False
         parts = (other.weights - self.found.weights) * self.found.residual
         se = np.linalg.norm(np.bincount(self.frame.blocks, parts))
-        least = max(2 * se, self.answer.se / 2)
-        return bool(abs(other.estimate - self.found.estimate) > least)
+        gap, own = abs(other.estimate - self.found.estimate), self.interval(other)
+        return bool(gap > max(2 * se, self.answer.se / 2, own.upper - own.estimate))
 
     @cached_property
     def descriptives(self) -> pd.DataFrame:
