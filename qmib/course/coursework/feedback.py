@@ -12,8 +12,7 @@ from qmib.course.coursework.folder import Student
 from qmib.course.coursework.pack import addressed
 from qmib.course.coursework.scoring import Key
 from qmib.documents import as_html
-from qmib.documents.parts import Part, Table, Text
-from qmib.documents.pictures import Lettering, Picture, set_height
+from qmib.documents.parts import Lettering, Part, Picture, Table, Text, set_height
 from qmib.hand_in.answers import Answers
 from qmib.messages.phrases import counted, joined, number
 

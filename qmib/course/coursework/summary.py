@@ -13,8 +13,7 @@ from qmib.course.coursework.feedback import Result, Work
 from qmib.course.coursework.scoring import GRACE, excess_error
 from qmib.course.coursework.task import SIZES
 from qmib.documents import as_html
-from qmib.documents.parts import Part, Text
-from qmib.documents.pictures import Lettering, Picture
+from qmib.documents.parts import Lettering, Part, Picture, Text
 from qmib.messages.phrases import counted
 
 REACH, WORST = 1.5, 5  # where the axes of intervals and of errors stop

@@ -9,7 +9,9 @@ import pandas as pd
 from qmib.checks import Array
 from qmib.files.column_notation import Notation
 from qmib.files.limits import MAX_CELLS, MAX_PREDICTORS
+from qmib.messages.advice import advise
 from qmib.messages.errors import InputError, Question
+from qmib.messages.phrases import listed
 from qmib.workflow.preparing.column_readers import Columns, Reader, faults, name_cell
 from qmib.workflow.preparing.outcome import yes_or_no
 from qmib.workflow.preparing.roles import Roles
@@ -124,3 +126,19 @@ def _no_then_yes(column: pd.Series) -> list[str]:
         )
     coded, yes = answers
     return [min(column[coded == 0].mode()), yes]
+
+
+def on_categories(categories: dict[Hashable, list[str]]) -> list[str]:
+    notes = []
+    for name, levels in categories.items():
+        note = (
+            f"{name!r} is a category, which enters or leaves whole. Its coefficients "
+            f"compare {listed(levels[1:], 6)} with the reference level, {levels[0]!r}."
+        )
+        if len({level.lower() for level in levels}) < len(levels):
+            note += " Some levels differ only in their capitals: check the spelling."
+        if "NA" in levels:
+            mend = advise(missing=[f"{name}=NA"])
+            note += f" 'NA' counts as a level: if it means missing, use {mend}."
+        notes.append(note)
+    return notes

@@ -137,3 +137,11 @@ def logarithm_of(y: pd.Series, columns: Columns) -> Hashable | None:
 
 def _log(x: pd.Series) -> pd.Series:
     return np.log(x) if x.min() > 0 else x
+
+
+def on_outcome(name: Hashable, yes: str | None) -> list[str]:
+    note = (
+        f"The outcome {name!r} has two values. The model predicts the probability that "
+        f"it is {yes!r}."
+    )
+    return [] if yes is None else [note]

@@ -11,21 +11,27 @@ from qmib.files.limits import check_size
 from qmib.files.source import Source, source_of
 from qmib.messages.advice import Settings, merged
 from qmib.messages.errors import InputError, Question, asking_once
-from qmib.workflow.preparing import notes, screening
+from qmib.workflow.preparing import screening
 from qmib.workflow.preparing.column_readers import Columns, read_columns
 from qmib.workflow.preparing.design.axes import evident_time
-from qmib.workflow.preparing.design.questions import check_design
-from qmib.workflow.preparing.duplicates import find_duplicates, repeated_rows
-from qmib.workflow.preparing.encoder import fit_encoder
+from qmib.workflow.preparing.design.questions import check_design, on_design
+from qmib.workflow.preparing.design.units import repeated_rows
+from qmib.workflow.preparing.encoder import fit_encoder, on_categories
 from qmib.workflow.preparing.outcome import (
     find_copies,
     logarithm_of,
+    on_outcome,
     read_outcome,
 )
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.roles import ALL, NONE, SEVERAL_NAMES, Roles, roles_in
 from qmib.workflow.preparing.rows import choose_rows
-from qmib.workflow.preparing.screening import CONSTANT_HERE, COPY, ROW_NUMBERS
+from qmib.workflow.preparing.screening import (
+    CONSTANT_HERE,
+    COPY,
+    ROW_NUMBERS,
+    find_duplicates,
+)
 from qmib.workflow.preparing.sentinels import find_sentinels, on_sentinels
 from qmib.workflow.preparing.time_column import times_in
 from qmib.workflow.preparing.treatment import find_treatment
@@ -170,17 +176,17 @@ def _prepare(
 
     caveats = [
         *(source.left_out if source else []),
-        *notes.on_design(groups, time, bool(settings["time"])),
-        *notes.on_left_out(left_out, screening.COULD_MATTER),
+        *on_design(groups, time, bool(settings["time"])),
+        *screening.on_left_out(left_out, screening.COULD_MATTER),
         *on_sentinels(sentinels),
     ]
     everything = [
         *(source.notes if source else []),
         *on_rows,
-        *notes.on_outcome(roles.outcome, yes),
-        *notes.on_left_out(left_out, left_out.values()),
+        *on_outcome(roles.outcome, yes),
+        *screening.on_left_out(left_out, left_out.values()),
         *caveats,
-        *notes.on_categories(encoder.levels),
+        *on_categories(encoder.levels),
     ]
     X, y, groups, times = (
         part if part is None else part.set_axis(given.index[rows])
@@ -226,7 +232,7 @@ def _check_something_is_left(
         why = left_out[roles.effect_of]
         raise InputError(f"{roles.effect_of!r} is {why}. Name another as effect_of.")
     if not columns and not has_past:
-        reasons = notes.on_left_out(left_out, left_out.values())
+        reasons = screening.on_left_out(left_out, left_out.values())
         back = [name for name, why in left_out.items() if why in (COPY, ROW_NUMBERS)]
         remedies = {"If that is a real predictor": {"as_is": back}} if back else {}
         forecast = "To forecast a series from its own past, name a column as time."

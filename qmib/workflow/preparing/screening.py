@@ -1,12 +1,16 @@
-"""Leave out the columns that cannot predict, and give the reason for each."""
+"""Leave out the columns that cannot predict or that repeat another, and say why."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from qmib.checks import Array
 from qmib.files.date_formats import DATE
 from qmib.messages.errors import InputError
+from qmib.messages.phrases import listed
+from qmib.methods.design import imputed, z_scores
 from qmib.workflow.preparing.column_readers import Columns
 from qmib.workflow.preparing.roles import Roles
 
@@ -20,6 +24,7 @@ CONSTANT_HERE = "constant in the complete rows"
 VARIED = "text that differs in most rows"
 # A column that is left out for any other reason has nothing to add.
 COULD_MATTER = ASKED, NO_CONTROL, COPY, SPARSE, BLANKS, VARIED, CONSTANT_HERE
+SAME = 0.99999  # the least correlation of a duplicate, which allows for fine rounding
 
 
 def screen(
@@ -69,3 +74,65 @@ def why_unusable(column: pd.Series) -> str | None:
     if distinct > len(present) / 2:
         return VARIED
     return SPARSE if len(present) < len(column) / 2 else None
+
+
+def on_left_out(left_out: dict[Hashable, str], reasons: Collection[str]) -> list[str]:
+    """Name the columns that were left out for each of these reasons."""
+    by_reason: dict[str, list[Hashable]] = {reason: [] for reason in reasons}
+    for name, reason in left_out.items():
+        by_reason.get(reason, []).append(name)
+    return [
+        f"Left out as {why}: {listed(own)}." for why, own in by_reason.items() if own
+    ]
+
+
+def find_duplicates(
+    columns: Columns, wanted: list[Hashable]
+) -> dict[Hashable, Hashable]:
+    """Map each to its twin. The wanted, fullest and most finely recorded one stays."""
+    distinct = {name: column.nunique() for name, column in columns.items()}
+
+    def claim(name: Hashable) -> tuple[bool, int, int, int, str]:
+        """The name decides only between columns that hold the same values."""
+        fullest, finest = -columns[name].count(), -distinct[name]
+        contents = int(pd.util.hash_pandas_object(columns[name], index=False).sum())
+        return name not in wanted, fullest, finest, contents, str(name)
+
+    names = sorted(columns, key=claim)
+    # A category with two levels is one column of 0 and 1. One with more stays whole.
+    numbers = [n for n in names if columns[n].dtype == float or distinct[n] == 2]
+    values = np.column_stack([as_floats(columns[n]) for n in numbers] or [np.zeros(1)])
+    found: dict[Hashable, Hashable] = {}
+    for j, k in np.argwhere(np.tril(np.abs(_correlations(values)) > SAME, -1)):
+        pair = pd.DataFrame(values[:, [j, k]]).dropna()
+        # Two columns that share an outlier, or only a few rows, are still two.
+        is_full = 2 * len(pair) > columns[numbers[j]].count()
+        if (
+            is_full
+            and numbers[k] not in found
+            and abs(pair.corr("spearman")[0][1]) > 0.99
+        ):
+            found.setdefault(numbers[j], numbers[k])
+    for twin, name in combinations([name for name in names if name not in numbers], 2):
+        if distinct[twin] == distinct[name] and same_groups(
+            columns[name], columns[twin]
+        ):
+            found.setdefault(name, twin)
+    return found
+
+
+def as_floats(column: pd.Series) -> Array:
+    if column.dtype == float:
+        return column.to_numpy()
+    return np.where(column.isna(), np.nan, column.factorize(sort=True)[0])
+
+
+def _correlations(values: Array) -> Array:
+    """Correlate each pair of columns, in the rows that have both."""
+    Z, present = z_scores(imputed(values))[0], 1.0 * np.isfinite(values)
+    if present.all():
+        return Z.T @ Z / len(Z)
+    counts, sums = np.maximum(present.T @ present, 1), Z.T @ present
+    squares = (Z * Z).T @ present - sums**2 / counts
+    spreads = np.where(squares > 1e-9, squares, np.inf)
+    return (Z.T @ Z - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from qmib.workflow.preparing.column_readers import Columns
-from qmib.workflow.preparing.duplicates import as_floats
 from qmib.workflow.preparing.outcome import yes_or_no
+from qmib.workflow.preparing.screening import as_floats
 
 DEGREES = 2, 3, 4  # of the polynomials that people type
 ROUNDING = 0.01  # of what a line leaves: a polynomial that leaves less is exact

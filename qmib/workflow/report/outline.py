@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from platform import python_version
 
-from qmib.documents.parts import Part, Text
-from qmib.documents.pictures import Picture
+from qmib.documents.parts import Part, Picture, Text
 from qmib.messages.advice import unmarked
 from qmib.workflow.analysis import Analysis
 from qmib.workflow.repeat_command import command
@@ -15,7 +14,6 @@ from qmib.workflow.report import (
     labels,
     method_sentences,
     plots,
-    prediction_plots,
     result_sentences,
     tables,
 )
@@ -103,15 +101,15 @@ def _prediction(report: Paragraphs) -> Iterator[Part]:
         )
         if analysis.history.time_terms.start:
             caption += " Each was made knowing the periods before it."
-        yield Picture(analysis, prediction_plots.held_out, caption)
+        yield Picture(analysis, plots.held_out, caption)
     else:
         caption = (
             "What acting on the rows with the highest held-out probabilities would "
             "catch. The point is the top tenth, and the dashed line is picking at "
             "random."
         )
-        yield Picture(analysis, prediction_plots.caught, caption)
-    if analysis.gain.lower > 0 and prediction_plots.that_matter(analysis):
+        yield Picture(analysis, plots.caught, caption)
+    if analysis.gain.lower > 0 and plots.that_matter(analysis):
         yield Text("heading", "What drives them?")
         caption = (
             "The average prediction if every row had each value of a variable, for "
@@ -120,7 +118,7 @@ def _prediction(report: Paragraphs) -> Iterator[Part]:
         )
         if analysis.history.time_terms.start or analysis.structure.has_period_effects:
             caption += " Both axes show changes, or differences from an average."
-        yield Picture(analysis, prediction_plots.shapes, caption)
+        yield Picture(analysis, plots.shapes, caption)
 
     evidence = [result_sentences.gain(analysis), report.classification()]
     yield from _section("The evidence", "paragraph", evidence)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from qmib.messages.advice import Settings
+from qmib.messages.advice import Settings, advise
 from qmib.messages.errors import InputError, Question
 from qmib.messages.phrases import listed
 from qmib.workflow.preparing.column_readers import Columns
@@ -101,3 +101,20 @@ def _unit_or_order(
 def _names_units(name: Hashable, roles: Roles) -> str:
     aim = "" if roles.effect_of else ", and you want to predict for new ones"
     return f"If {name!r} names people, firms, places or other such units{aim}"
+
+
+def on_design(
+    groups: pd.Series | None, time: list[Hashable], is_named: bool
+) -> list[str]:
+    """Say what was treated as groups or as time."""
+    ways = []
+    if groups is not None and groups.name is None:
+        ways.append(f"{groups.nunique():,} sets of repeated rows")
+    elif groups is not None and not groups.is_unique:
+        ways.append(f"{groups.nunique():,} groups (by {groups.name!r})")
+    if time:
+        ways.append(f"periods of time (by {listed(time)})")
+    note = f"The rows are treated as {' and as '.join(ways)}."
+    if time and not is_named:
+        note += f" If that is no time, use {advise(as_is=time)}."
+    return [note] if ways else []

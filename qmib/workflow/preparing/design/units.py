@@ -1,4 +1,4 @@
-"""Three signs that a column names units: a grid, alike outcomes, or one treatment."""
+"""Signs that rows belong together: a grid, alike outcomes, one treatment, repeats."""
 
 from collections.abc import Hashable
 
@@ -21,6 +21,8 @@ MIN_BIAS = 0.05  # standard deviations, by which clusters could move an effect
 STRONG_INTRACLASS = 0.15  # so much matters to an effect, whatever effect_of does
 MIN_INFLATION = 0.1  # of an estimate's variance: less does not move an interval
 UNIT_LEVEL = 0.9  # of a variance: the column describes the unit, and not the row
+CERTAIN = 1e-6  # the level of the tests, since ties can also come about by chance
+MOSTLY = 0.5  # of a variance: a joined column, though some outcomes tie by chance
 
 
 def find_grid(
@@ -123,3 +125,28 @@ def find_level(
         if min(chances) < tests.LEVEL / len(labels):
             found[name] = -count, _merit(column)
     return max(found, key=found.__getitem__, default=None)
+
+
+def repeated_rows(X: pd.DataFrame, y: pd.Series) -> pd.Series | None:
+    """Label each set of repeated rows, if there are any."""
+    # After a join, the rows that share an outcome share its other columns too.
+    if y[y.duplicated()].nunique() >= MANY_UNITS:
+        codes, beyond = y.factorize()[0], tests.curve(tests.ranks(y))
+        parents = [
+            name
+            for name, x in X.items()
+            if x.nunique() > 2
+            and tests.clustering(tests.ranks(x), codes, beyond, CERTAIN) > MOSTLY
+        ]
+        if len(parents) > 1:
+            return _patterns(pd.concat([X[parents], y], axis=1))
+    patterns = _patterns(X)
+    if patterns.max() < MANY_UNITS or y.groupby(patterns).nunique().max() > 1:
+        return None
+    luck = tests.chance_of_agreeing(y, patterns.duplicated().sum())
+    return patterns if luck < CERTAIN else None
+
+
+def _patterns(table: pd.DataFrame) -> pd.Series:
+    rows = pd.util.hash_pandas_object(table, index=False)
+    return pd.Series(rows.factorize()[0], table.index)
