@@ -177,7 +177,7 @@ def test_with_too_many_controls_it_is_double_selection_and_says_so():
 def test_ten_treated_rows_without_a_yes_are_no_finding():
     analysis = analysed(pd.read_csv(TABLES / "rare_treatment.csv"))
     assert analysis.effect.lower < 0 < analysis.effect.upper
-    assert "the equivalent of only 11 rows" in qmib.Report(analysis).answer()
+    assert "as if there were only 11." in qmib.Report(analysis).answer()
 
 
 def test_firms_that_appear_once_leave_the_others_their_fixed_effects():

@@ -271,3 +271,11 @@ def test_rounding_left_by_period_effects_is_no_predictor():
         table, stated = panel(np.random.default_rng(seed), 1, years=10)
         table["policy"] = 1 * ((table["year"] > 2006) & (table["firm"] % 3 == 0))
         assert analysed(table, **stated).gain.typical[0] < 5
+
+
+def test_a_series_follows_a_curve_in_a_predictor_that_returns_to_its_mean():
+    rng = np.random.default_rng(0)
+    heat, drift = rng.standard_normal((2, 300))
+    table = pd.DataFrame({"t": range(300), "heat": heat, "y": heat**2 + drift.cumsum()})
+    # Of a change's variance of 5, the curve is 4, and each of its two ends is 2.
+    assert analysed(table, time="t").gain.estimate > 0.65

@@ -10,9 +10,8 @@ from qmib.files.limits import check_size
 from qmib.inference.fixed_effects import ABSORBED, period_effects
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.dependence import specification
-from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import ModelFrame, Terms, among
-from qmib.workflow.dependence.time_terms import TimeTerms
+from qmib.workflow.dependence.time_terms import Past, Record, TimeTerms
 from qmib.workflow.preparing.prepared import Prepared
 
 LEAST_ROWS = 8  # what the smallest table that is prepared has left after two lags
@@ -36,15 +35,17 @@ class History:
             effects = period_effects(record.values, periods, record.groups)
             effects[:, 0] *= data.yes is None  # a yes must stay a 1
         # An effect is given in the outcome's own units, so only a forecast takes logs.
-        may_log = kind == "series" and data.effect_of is None
-        self.logged = may_log and specification.grows_by_percentages(record)
+        is_forecast = kind == "series" and data.effect_of is None
+        self.logged = is_forecast and specification.grows_by_percentages(record)
         if self.logged:
             record.values[:, 0] = np.log(record.values[:, 0])
         self.data, self.period_effects = data, effects
         self.record = record._replace(values=record.values - effects[periods])
         self.past = Past(self.record)
         terms = TimeTerms(data.y.name, data.terms, bool(data.yes), times)
-        terms = replace(terms, lags=data.lags, own_lags=data.lags)
+        terms = replace(
+            terms, lags=data.lags, own_lags=data.lags, last_levels=is_forecast
+        )
         if kind == "series":
             terms = specification.for_a_series(terms, self.record, self.past, within)
         elif within:

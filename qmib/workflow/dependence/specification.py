@@ -9,8 +9,7 @@ from scipy import stats
 from qmib.checks import Array
 from qmib.files.date_formats import YEARS
 from qmib.methods.design import PERFECT, z_scores
-from qmib.workflow.dependence.looking_back import Past, Record
-from qmib.workflow.dependence.time_terms import TimeTerms
+from qmib.workflow.dependence.time_terms import Past, Record, TimeTerms
 from qmib.workflow.preparing.time_column import DAY
 
 STATIONARY = 11  # n(1 - ρ) is above this in a tenth of random walks (Dickey and Fuller)

@@ -11,8 +11,8 @@ from scipy import stats
 from qmib.checks import Array, as_list
 from qmib.messages.errors import InputError, Question
 from qmib.workflow.dependence.history import History
-from qmib.workflow.dependence.looking_back import Record
 from qmib.workflow.dependence.model_frame import ModelFrame, by_contents
+from qmib.workflow.dependence.time_terms import Record
 from qmib.workflow.preparing.design.units import LEAST_UNITS
 from qmib.workflow.preparing.prepared import Prepared
 from qmib.workflow.preparing.time_column import CROWD, clock

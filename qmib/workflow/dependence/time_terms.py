@@ -7,14 +7,85 @@ known: the last period's value, or the group's average so far.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qmib.checks import Array
-from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.model_frame import Terms
+
+
+class Record(NamedTuple):
+    """Rows of the outcome (column 0) and the predictors, with groups and times."""
+
+    values: Array
+    groups: Array
+    times: Array
+
+    def take(self, rows: Array) -> "Record":
+        return Record(*(part[rows] for part in self))
+
+    def followed_by(self, later: "Record") -> "Record":
+        return Record(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
+
+
+class Past:
+    """Each group's values in each period of a record, averaged if it has several rows.
+
+    A row with no such past gets its group's next period instead, and a row of a new
+    group gets the overall means of the ``fitted`` rows, whatever else is new.
+    """
+
+    def __init__(self, record: Record, fitted: "Past | None" = None) -> None:
+        self.times = np.unique(record.times)
+        self.cells = pd.DataFrame(record.values).groupby(self._keys(record)).mean()
+        self.keys = self.cells.index.to_numpy()
+        self.groups = self.keys // (len(self.times) + 1)
+        self.means: Array = fitted.means if fitted else self.cells.mean().to_numpy()
+        self.end: float = fitted.end if fitted else self.times[-1]
+
+    def reaches(self, rows: Record, lag: int) -> Array:
+        """Mark the rows whose group has at least ``lag`` earlier periods."""
+        return self._own(rows, self.keys.searchsorted(self._keys(rows)) - lag)
+
+    def last(self, rows: Record, lag: int = 1) -> Array:
+        """Return the values ``lag`` periods before each row."""
+        return self._values[self._places(rows, lag)]
+
+    def last_time(self, rows: Record) -> Array:
+        """Return the time of the period before each row."""
+        times = self.times[self.keys % (len(self.times) + 1)]
+        return np.r_[times, self.end][self._places(rows, 1)]
+
+    def average(self, rows: Record, lag: int = 1) -> Array:
+        """Return the means over every period up to that one."""
+        return self._averages[self._places(rows, lag)]
+
+    @cached_property
+    def _values(self) -> Array:
+        return np.vstack([self.cells, self.means])
+
+    @cached_property
+    def _averages(self) -> Array:
+        sums = self.cells.fillna(0).groupby(self.groups).cumsum()
+        counts = self.cells.notna().groupby(self.groups).cumsum()
+        return np.vstack([sums / counts, self.means])
+
+    def _keys(self, rows: Record) -> Array:
+        return rows.groups * (len(self.times) + 1) + self.times.searchsorted(rows.times)
+
+    def _places(self, rows: Record, lag: int) -> Array:
+        before = self.keys.searchsorted(self._keys(rows)) - lag
+        after = self.keys.searchsorted(self._keys(rows), side="right")
+        nearest = np.where(self._own(rows, after), after, -1)
+        return np.where(self._own(rows, before), before, nearest)
+
+    def _own(self, rows: Record, places: Array) -> Array:
+        """Mark the places that exist, and belong to their row's group."""
+        inside = places.clip(0, len(self.keys) - 1)
+        return (places == inside) & (self.groups[inside] == rows.groups)
 
 
 @dataclass(frozen=True)
@@ -30,6 +101,7 @@ class TimeTerms:
         start: ``"last"``, ``"average"``, or None for levels.
         levels: The predictors offered as levels too, beside their changes. A change
             may follow from a level, as growth does from income.
+        last_levels: Whether their last levels are too, for the change in a curve.
         lags, own_lags: How many earlier periods of the predictors and of the outcome.
         offered_lags: Further lags of the outcome, as a lone series' candidates.
         uneven: Whether some changes span more periods than others.
@@ -44,6 +116,7 @@ class TimeTerms:
     times: Array
     start: str | None = None
     levels: tuple[Hashable, ...] = ()
+    last_levels: bool = False
     lags: int = 0
     own_lags: int = 0
     offered_lags: tuple[int, ...] = ()
@@ -65,7 +138,8 @@ class TimeTerms:
 
     def forms_of(self, name: Hashable) -> list[Hashable]:
         """Return every name under which a predictor may be in the model."""
-        return [name, level_of(name), *(lagged(name, k + 1) for k in range(self.lags))]
+        lags = (lagged(name, k + 1) for k in range(self.lags))
+        return [name, level_of(name), last_level_of(name), *lags]
 
     def starts(self, rows: Record, past: Past, lag: int = 0) -> Array:
         if self.start is None:
@@ -97,6 +171,8 @@ class TimeTerms:
 
         if self.levels:
             add(rows.values, self.levels, level_of)
+        if self.levels and self.last_levels:
+            add(past.last(rows), self.levels, last_level_of)
         for lag in range(1, self.lags + 1):
             add(self.measured(rows, past, lag), self.terms, partial(lagged, lag=lag))
         own = {
@@ -117,7 +193,7 @@ class TimeTerms:
         if self.uneven:
             columns["(periods elapsed)"] = self.elapsed(rows, past)
         if self.compounds:
-            columns[f"{self.outcome} (last level)"] = past.last(rows)[:, 0]
+            columns[last_level_of(self.outcome)] = past.last(rows)[:, 0]
         if self.trend:
             columns["(trend)"] = self.steps(rows.times)
         terms: Terms = {name: [name] for name in columns}
@@ -156,6 +232,10 @@ def _yearly(times: Array) -> pd.DataFrame:
 
 def level_of(name: Hashable) -> str:
     return f"{name} (level)"
+
+
+def last_level_of(name: Hashable) -> str:
+    return f"{name} (last level)"
 
 
 def lagged(name: Hashable, lag: int) -> str:

@@ -77,7 +77,8 @@ def _what_came_first(data: Prepared, study: Study) -> Question | None:
         f"{number(full.estimate)}. "
     )
     if costs_rows:
-        seen += f"They cost {lost:,} rows, which alone gives {number(short.estimate)}. "
+        seen += f"Their blanks cost {lost:,} rows, and that loss alone takes it to "
+        seen += f"{number(short.estimate)}. "
     seen += (
         "Holding a consequence fixed hides part of an effect, so a control must come "
         f"first. Which of these came after {of!r}, or follow from it or the outcome? "

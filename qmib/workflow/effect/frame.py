@@ -10,10 +10,9 @@ from qmib.inference.control_lassos import curves_for, with_curves
 from qmib.inference.fixed_effects import ABSORBED, demean
 from qmib.methods.design import imputed
 from qmib.workflow.dependence.history import nothing_left
-from qmib.workflow.dependence.looking_back import Past
 from qmib.workflow.dependence.model_frame import ModelFrame, among
 from qmib.workflow.dependence.structure import Structure
-from qmib.workflow.dependence.time_terms import level_of
+from qmib.workflow.dependence.time_terms import Past, level_of
 
 
 class EffectFrame:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 from qmib.messages.errors import InputError, Question
+from qmib.messages.phrases import listed
 from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.preparing.prepared import Prepared
 
@@ -29,8 +30,8 @@ def leak_question(
             names, then = names + data.with_twins(more), "there is then no model"
             then, sizes = judge(data.without(names))
     remedies = {
-        f"If those that count are ({then})": {"leave_out": names},
-        f"If none is ({first[0]})": {"as_is": names},
+        f"If the answer is {listed(names, 4)} ({then})": {"leave_out": names},
+        f"If it is none of them ({first[0]})": {"as_is": names},
     }
     choices = {name: f"{data.label(name)} counts for much of the fit" for name in names}
     choices |= {name: data.label(name) for name in data.unvouched if name not in names}

@@ -13,8 +13,8 @@ from qmib.messages.phrases import joined, listed
 from qmib.methods.design import imputed
 from qmib.methods.penalised import Fit
 from qmib.workflow.dependence.history import History
-from qmib.workflow.dependence.looking_back import Past, Record
 from qmib.workflow.dependence.structure import Structure
+from qmib.workflow.dependence.time_terms import Past, Record
 from qmib.workflow.preparing.column_readers import (
     as_levels,
     name_cell,

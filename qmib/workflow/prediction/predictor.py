@@ -12,9 +12,8 @@ from qmib.methods.validation import CrossValidation
 from qmib.workflow.dependence.folds import shuffles
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
 from qmib.workflow.dependence.structure import Structure
-from qmib.workflow.prediction.boosting import Contest, against_boosting
 from qmib.workflow.prediction.classification import Classification, classify
-from qmib.workflow.prediction.gain import Gain, measure_gain
+from qmib.workflow.prediction.gain import Contest, Gain, against_boosting, measure_gain
 from qmib.workflow.prediction.shapes import sizes
 from qmib.workflow.prediction.spread import Spread
 from qmib.workflow.prediction.tuning import Rules, Tuning, most_shuffles, tune

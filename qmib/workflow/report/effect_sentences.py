@@ -51,8 +51,10 @@ def answer(analysis: Analysis) -> str:
         lines.append(f"That is the average over all the rows after {of} changed.")
     elif not study.fixed_effects and analysis.history.time_terms.start == "last":
         lines.append("That compares changes from one period to the next, not levels.")
+    elif is_adjusted and arms:
+        lines.append(f"That is a weighted average over all rows, whatever their {of}.")
     elif is_adjusted:
-        lines.append("If the effect varies, that is a weighted average over all rows.")
+        lines.append("Where the slope differs between rows, it is a weighted average.")
     if study.treated_differ and study.on_the_treated:
         own = _stated(analysis, study.interval(study.on_the_treated))
         lines.append(f"For the rows where {of} is {arms[1]}, the effect is {own}.")
@@ -93,7 +95,8 @@ def _controls(analysis: Analysis) -> list[str]:
         lines.append(f"The estimate is moved most by allowing for {joined(most[:3])}.")
     if len(moves) and "none" in (table := study.specifications).index:
         raw = labels.effect(analysis, table["estimate"]["none"])
-        lines.append(f"With no controls it would be {raw}.")
+        bare = "only the fixed effects" if study.fixed_effects else "no controls"
+        lines.append(f"With {bare} it would be {raw}.")
     if study.is_sparse:
         lines.append(
             "The rows are too few for every control, so some were chosen by double "
@@ -123,8 +126,8 @@ def _warnings(analysis: Analysis) -> list[str]:
         noun = "time block" if analysis.unit == "periods" else analysis.unit[:-1]
         noun = "period" if is_by_period else noun
         lines.append(
-            f"The evidence is the equivalent of only {counted(round(count), noun)} of "
-            "equal weight, and the interval is widened for that."
+            f"Few {noun}s carry most of the evidence, so the interval is as wide as if "
+            f"there were only {count:.0f}."
         )
     return lines
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from qmib.messages.phrases import counted, joined, number
 from qmib.workflow.analysis import Analysis
-from qmib.workflow.prediction.boosting import OPTIONS
+from qmib.workflow.prediction.gain import OPTIONS
 from qmib.workflow.prediction.tuning import ROWS_FOR_CURVES
 from qmib.workflow.report import labels
 from qmib.workflow.shortlist import HALF_SAMPLES
