@@ -277,5 +277,6 @@ def test_a_series_follows_a_curve_in_a_predictor_that_returns_to_its_mean():
     rng = np.random.default_rng(0)
     heat, drift = rng.standard_normal((2, 300))
     table = pd.DataFrame({"t": range(300), "heat": heat, "y": heat**2 + drift.cumsum()})
-    # Of a change's variance of 5, the curve is 4, and each of its two ends is 2.
-    assert analysed(table, time="t").gain.estimate > 0.65
+    analysis = analysed(table, time="t")
+    assert {"heat (level)", "heat (last level)"} <= set(analysis.fit.curves)
+    assert analysis.gain.error < 3  # the drift gives 1, and either end of the curve 2

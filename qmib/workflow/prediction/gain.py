@@ -1,4 +1,4 @@
-"""Does the model beat its rivals: forecasts that need no model, and gradient boosting?"""
+"""Does the model beat its rivals: simple forecasts, and gradient boosting?"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass

@@ -52,7 +52,7 @@ def answer(analysis: Analysis) -> str:
     elif not study.fixed_effects and analysis.history.time_terms.start == "last":
         lines.append("That compares changes from one period to the next, not levels.")
     elif is_adjusted and arms:
-        lines.append(f"That is a weighted average over all rows, whatever their {of}.")
+        lines.append("That is a weighted average over the rows of both kinds.")
     elif is_adjusted:
         lines.append("Where the slope differs between rows, it is a weighted average.")
     if study.treated_differ and study.on_the_treated:
@@ -96,7 +96,7 @@ def _controls(analysis: Analysis) -> list[str]:
     if len(moves) and "none" in (table := study.specifications).index:
         raw = labels.effect(analysis, table["estimate"]["none"])
         bare = "only the fixed effects" if study.fixed_effects else "no controls"
-        lines.append(f"With {bare} it would be {raw}.")
+        lines.append(f"With {bare}, the same rows give {raw}.")
     if study.is_sparse:
         lines.append(
             "The rows are too few for every control, so some were chosen by double "

@@ -93,7 +93,7 @@ def typical_error(analysis: Analysis) -> str:
     rival = _rival(analysis)
     text = f"{what} is typically off by {ours}, against {theirs} for {rival}."
     if analysis.history.drifts[-1].any():
-        text += " Both carry forward the trend that all the rows share."
+        text += " Both forecasts continue the trend that the groups have in common."
     return text
 
 
