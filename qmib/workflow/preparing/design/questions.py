@@ -70,7 +70,8 @@ def _panel(columns: Columns, roles: Roles, found: Design, new: list[Hashable]) -
     if len(both) == 2:
         when = f"{_names_units(unit, roles)}, whatever the period"
         remedies[when] = {"group": unit, "as_is": time.names}
-    if len(both) == 2 and not time.dated and columns[unit].dtype == float:
+    is_long = time.size > columns[unit].nunique() and columns[unit].dtype == float
+    if len(both) == 2 and is_long and not time.dated:  # two counters look alike
         remedies["If it is the other way round"] = {"group": time.setting, "time": unit}
     return seen, remedies
 
