@@ -20,7 +20,7 @@ from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import mixture
 from qmib.methods.folds import Folds
 from qmib.methods.validation import RULES
-from qmib.workflow.dependence.folds import shuffles
+from qmib.workflow.dependence.shuffles import shuffles
 from qmib.workflow.dependence.structure import Structure, structure_of
 from qmib.workflow.effect.controls import check_controls
 from qmib.workflow.effect.study import Study

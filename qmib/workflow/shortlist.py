@@ -16,8 +16,8 @@ from qmib.methods.design import imputed
 from qmib.methods.engine.recipe import Problem
 from qmib.methods.folds import half_samples
 from qmib.methods.validation import CrossValidation
-from qmib.workflow.dependence.folds import selecting_half
 from qmib.workflow.dependence.model_frame import ModelFrame
+from qmib.workflow.dependence.shuffles import selecting_half
 from qmib.workflow.prediction.predictor import Predictor
 from qmib.workflow.prediction.tuning import progress
 

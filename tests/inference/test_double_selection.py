@@ -127,7 +127,7 @@ def test_noise_with_far_more_columns_than_rows_is_never_refused():
     [
         (lambda X: X.drop(columns="d"), "name of a column of X, not 'd'"),
         (lambda X: X.assign(d=1), "it is constant"),
-        (lambda X: X.assign(d=X["x3"] - X["x4"]), r": \['x3', 'x4'\] determine it"),
+        (lambda X: X.assign(d=X["x3"] - X["x4"]), ": 'x3' and 'x4' determine it"),
         (lambda X: X.assign(d=np.eye(200)[0]), "comes from one row"),
     ],
 )

@@ -45,7 +45,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(kind):
 def test_the_seed_hardly_changes_how_many_are_kept(name):
     world = qmib.draw_world(0)
     table = world.X.assign(y=world.y) if name == "course" else pd.read_csv(GROWTH)
-    data = qmib.prepare(table, "y")
+    data = qmib.prepare(table, "y", as_is=table.columns.drop("y"))
     runs = [qmib.Analysis(data, seed=seed) for seed in range(10)]
     assert np.ptp([len(run.fit.selected) for run in runs]) <= 4
     assert "One shuffle alone would have kept from" in qmib.Report(runs[0]).validation()

@@ -124,7 +124,8 @@ def test_a_yes_is_a_yes_in_any_capitals():
 def test_a_prediction_never_depends_on_the_rest_of_its_batch(kind, seed):
     rng = np.random.default_rng(seed)
     table, settings = KINDS[kind](rng, 2)
-    analysis = qmib.Analysis(qmib.prepare(table, "y", **settings), "ridge")
+    data = qmib.prepare(table, "y", as_is=["x0", "x1"], **settings)
+    analysis = qmib.Analysis(data, "ridge")
     new = table.sample(12, random_state=seed).reset_index(drop=True).astype(object)
     for name in ("x0", "x1", "x2"):
         new[name] = rng.choice(

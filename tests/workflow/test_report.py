@@ -19,6 +19,7 @@ from scripts.outputs import ROOT
 
 PAGE = (ROOT / "chapters/regularisation/report.md").read_text(encoding="utf-8")
 WALKS = ":::{exercise} Ten walks"  # from here on, the page has its own data
+OWN_DATA = re.compile(r"\b(crime|students|pntsprd|pooled)\b")  # so have these cells
 ODD = "$a_1$ <b>"
 
 
@@ -53,10 +54,10 @@ def run_page(tmp_path, monkeypatch):
         names = {"display": shown.append, "shown": shown}
         exec(first, names)
         names |= {"FILE": tmp_path / "mine.csv", "OUTCOME": "y"}
-        names |= {"GROUP": None, "EFFECT_OF": None}
+        names |= {"GROUP": None, "EFFECT_OF": None, "AS_IS": []}
         roles = {settings.get("GROUP"), settings.get("TIME")}
         names |= {"LEAVE_OUT": sorted({"firm", "year"} - roles), **settings}
-        for cell in rest:
+        for cell in (cell for cell in rest if not OWN_DATA.search(cell)):
             exec(cell, names)
         return names
 

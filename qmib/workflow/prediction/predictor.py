@@ -9,8 +9,8 @@ import pandas as pd
 
 from qmib.methods.penalised import Fit
 from qmib.methods.validation import CrossValidation
-from qmib.workflow.dependence.folds import shuffles
 from qmib.workflow.dependence.model_frame import ModelFrame, extreme_rows
+from qmib.workflow.dependence.shuffles import shuffles
 from qmib.workflow.dependence.structure import Structure
 from qmib.workflow.prediction.classification import Classification, classify
 from qmib.workflow.prediction.gain import Contest, Gain, against_boosting, measure_gain
