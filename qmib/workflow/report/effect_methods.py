@@ -79,6 +79,8 @@ def _design(analysis: Analysis) -> list[str]:
             "For the effect on the treated, we fitted the model to the rows with "
             f"{labels.arm_names(analysis)[0]}, and averaged the others' gaps from it."
         )
+    if study.on_the_treated and set(study.controls) - set(study.lines):
+        lines.append("AIC decided whether that fit kept the further terms below.")
     if crossed := data.treatment.crossed:
         lines.append(
             f"The treated rows are one cell of {labels.named(analysis, crossed)}, so "
