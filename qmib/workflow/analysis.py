@@ -125,7 +125,7 @@ class Analysis(Result):
 
     @cached_property
     def effect(self) -> Effect | None:
-        """The effect of ``effect_of``, by double selection."""
+        """The effect of ``effect_of``, with its 95% interval and its controls."""
         return None if self.data.effect_of is None else self.study.effect
 
     @property
