@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 
+import pandas as pd
 import pytest
 from jupyter_server.serverapp import list_running_servers
 from playwright.sync_api import expect, sync_playwright
@@ -96,7 +97,11 @@ def test_no_output_passes_for_that_of_other_settings(lab, tmp_path):
     shows(settings, "Did you mean GROUP?")
     type_and_run('TIME = "n0"', 'FILE = "t.csv"', "TIME = None")
     shows(settings, "TIME is set on 2 lines")
-    type_and_run('FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'EFFECT_OF = ["n0"]')
+    effect = 'FILE = "t.csv"', 'OUTCOME = "y $a$ <b>"', 'EFFECT_OF = ["n0"]'
+    type_and_run(*effect)
+    shows(settings, "Is it too good?")
+    odd = list(pd.read_csv(tmp_path / "t.csv").columns.drop(["y $a$ <b>", "n0"]))
+    type_and_run(*effect, f"AS_IS = {odd}")
     shows(settings, "How much does n0 matter for y $a$ <b>?")
     saving.locator(".cm-content").click()
     run("run-cell")

@@ -24,7 +24,9 @@ def contents(folder):
 
 def try_the_commands(command, folder, output):
     folder.mkdir()
-    asked = "--outcome", "ai_use_any", "--output", output
+    # Every column is vouched for, as under some seeds the fit would be too good.
+    design = "--group", "country", "--as-is", "time", *qmib.load_world().X
+    asked = "--outcome", "ai_use_any", *design, "--output", output
     run(command, "report", qmib.fixture_path(), *asked, cwd=folder)
     assert (folder / output).stat().st_size > 20_000
     (folder / "list.csv").write_text("id\n007")
