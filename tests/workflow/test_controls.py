@@ -195,3 +195,9 @@ def test_at_a_terminal_the_design_comes_first_and_then_the_columns_are_picked(
     assert "This allows for each firm, each period and x" in shown
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "--controls all" in page and "--leave-out later x" in page
+
+
+def test_controls_that_give_the_variable_but_for_rounding_get_no_estimate():
+    schools = wooldridge.data("meap01")  # lexppp is lexpend less lenroll
+    with pytest.raises(qmib.InputError, match="worked out from.*'lenroll'.*'lexpend'"):
+        effect(schools, "math4", "lexppp", group="dcode", controls="all")

@@ -24,6 +24,7 @@ from qmib.workflow.effect.further_terms import add_further_terms
 
 ROOM = 2 / 3  # of the rows may go on controls: more would nearly double an interval
 NOBODY = 0.02  # of the rows: with so few where both arms are found, the controls decide
+ROUNDING = 1e-4  # of its spread: single precision leaves this of an exact identity
 RIDGE = 0.003  # of a variance: too little to matter unless two controls are nearly one
 
 
@@ -127,7 +128,9 @@ class Regression:
             other = slope(X, frame.y, clusters, self.design.absorbed, hc2=is_rows)
             if not found or (other and other.jackknife > margin * found.jackknife):
                 found = other
-        return found
+        # This is the spread that the controls leave in the variable.
+        left = 1 / np.linalg.norm(found.weights) / np.sqrt(len(X)) if found else 0
+        return found if left > ROUNDING * X[:, 0].std() else None
 
     def raw(self, terms: list[Hashable]) -> Array:
         return self.design.raw[self.frame.columns(terms)].to_numpy()[self.frame.rows]
